@@ -1,0 +1,105 @@
+import { extname } from "node:path";
+import { invalid } from "./errors.ts";
+import { InputBuffer } from "./input-buffer.ts";
+import { plainLines } from "./lines.ts";
+import { jsonLines } from "./ndjson.ts";
+import { type InputRecord, RecordCutter, type Syntax } from "./records.ts";
+import { zoneNamed } from "./zone.ts";
+
+export type { InputRecord };
+
+export const FORMATS = ["csv", "ndjson", "lines"] as const;
+export type Format = (typeof FORMATS)[number];
+
+export interface InputOptions {
+  format: Format;
+  /** The column, or the dotted path into each JSON object, that holds a record's time. */
+  timeField?: string;
+  /** The zone of times that carry none: an IANA name, UTC or an offset. */
+  zone?: string;
+  /** The limit for one record with the blank lines that ride along, and for the lines down to a header. */
+  maxRecordBytes: number;
+}
+
+export interface Input {
+  /** What any range of records needs in front of it. Whoever may read one record may read this. */
+  preamble: Uint8Array;
+  /** Non-empty runs of records, about one for each chunk. Iterating to any end closes the source. */
+  records: AsyncIterable<InputRecord[]>;
+}
+
+const EXTENSIONS = new Map<string, Format>([
+  [".csv", "csv"],
+  [".tsv", "csv"],
+  [".tab", "csv"],
+  [".psv", "csv"],
+  [".ndjson", "ndjson"],
+  [".jsonl", "ndjson"],
+  [".ldjson", "ndjson"],
+  [".txt", "lines"],
+  [".log", "lines"],
+]);
+
+export function formatOf(fileName: string): Format | undefined {
+  return EXTENSIONS.get(extname(fileName).toLowerCase());
+}
+
+/**
+ * Splits a byte stream into records. The preamble followed by every record's data is the input, byte for
+ * byte, however it is chunked. Bad input fails either this call or the iteration of `records`.
+ */
+export async function readRecords(chunks: AsyncIterable<Uint8Array>, options: InputOptions): Promise<Input> {
+  if (options.format === "lines" && options.timeField !== undefined) {
+    throw invalid("Plain lines have no fields. Drop --time-field, or pass --format csv or --format ndjson.");
+  }
+  if (options.zone !== undefined) zoneNamed(options.zone);
+
+  const input = new InputBuffer(chunks, options.maxRecordBytes);
+  try {
+    await input.fill(0, 0);
+    const bom = takeByteOrderMark(input, options.format);
+    const { syntax, headerBytes, firstLine } = await openFormat(input, options);
+    const header = input.take(headerBytes);
+    const cutter = new RecordCutter(input, syntax, firstLine);
+    const first = await cutter.start();
+    const blankRest = cutter.foundRecord ? [] : [input.take(input.length)];
+    return { preamble: Buffer.concat([bom, header, ...blankRest]), records: stream(first, cutter, input) };
+  } catch (error) {
+    await input.close();
+    throw error;
+  }
+}
+
+function takeByteOrderMark(input: InputBuffer, format: Format): Uint8Array {
+  const start = input.bytes().toString("hex", 0, 3);
+  if (format !== "lines" && /^(fffe|feff)/.test(start)) {
+    throw invalid("Line 1: the input is UTF-16. Save it as UTF-8, or convert it: iconv -f UTF-16 -t UTF-8.");
+  }
+  return input.take(start === "efbbbf" ? 3 : 0);
+}
+
+async function openFormat(
+  input: InputBuffer,
+  { format, timeField, zone }: InputOptions,
+): Promise<{ syntax: Syntax; headerBytes: number; firstLine: number }> {
+  if (format === "csv") {
+    // Loaded on demand, so that commands which read no CSV start without its parser.
+    const { openCsv } = await import("./csv.ts");
+    return openCsv(input, timeField, zone);
+  }
+  return {
+    syntax: format === "lines" ? plainLines : jsonLines(timeField, zone),
+    headerBytes: 0,
+    firstLine: 1,
+  };
+}
+
+async function* stream(first: InputRecord[], cutter: RecordCutter, input: InputBuffer) {
+  try {
+    for (let run: InputRecord[] | undefined = first; run; run = await cutter.next()) {
+      if (run.length > 0) yield run;
+    }
+  } finally {
+    await input.close();
+  }
+}

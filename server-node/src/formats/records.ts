@@ -1,0 +1,106 @@
+import { onLine, tooLarge, unclosedQuote } from "./errors.ts";
+import { countLines, type InputBuffer } from "./input-buffer.ts";
+
+export interface InputRecord {
+  /** The record's bytes, with its own line ending. A view into memory shared with neighbouring records. */
+  data: Uint8Array;
+  /** Whole milliseconds since the epoch, floored. Present on every record of an input or on none. */
+  time?: number;
+}
+
+/** What a format knows: where rows end, which are blank, and where a row keeps its time. */
+export interface Syntax<Row = unknown> {
+  /** Visits each complete row of some whole lines, stopping at a quote that leaves a row unfinished. */
+  split(text: string, visit: (row: Row, end: number) => void): OpenQuote | undefined;
+  /** Absent if every row is a record. */
+  isBlank?(row: Row): boolean;
+  timeOf?(row: Row): number;
+}
+
+export interface OpenQuote {
+  at: number;
+  /** No further input can repair the row. */
+  malformed: boolean;
+}
+
+/**
+ * Turns rows into records. Blank rows join the record before them, or else the first record, so in a format
+ * that has blank rows a record is complete only once the next one is, or the input ends.
+ */
+export class RecordCutter {
+  foundRecord = false;
+  readonly #input: InputBuffer;
+  readonly #syntax: Syntax;
+  /** The line on which the next row starts. */
+  #line: number;
+  /** The record being put together, which is at the front of the input buffer. */
+  readonly #held: { bytes: number; line: number; time?: number };
+
+  constructor(input: InputBuffer, syntax: Syntax, firstLine: number) {
+    this.#input = input;
+    this.#syntax = syntax;
+    this.#line = firstLine;
+    this.#held = { bytes: 0, line: firstLine, time: undefined };
+  }
+
+  /** Reads until {@link foundRecord} is settled, and returns the records that are complete by then. */
+  async start(): Promise<InputRecord[]> {
+    let records = this.#cut();
+    while (!this.foundRecord && !this.#input.ended) records = (await this.next()) ?? [];
+    return records;
+  }
+
+  /** The records that some more input completes, or undefined after the end. */
+  async next(): Promise<InputRecord[] | undefined> {
+    if (this.#input.ended) return undefined;
+    await this.#input.fill(this.#held.bytes, this.#held.bytes);
+    return this.#cut();
+  }
+
+  #cut(): InputRecord[] {
+    const input = this.#input;
+    const held = this.#held;
+    const limit = input.maxRowBytes;
+    const records: InputRecord[] = [];
+    const text = input.lines(held.bytes);
+    const available = input.length - held.bytes;
+    let start = 0;
+
+    const quote = this.#syntax.split(text, (row, textEnd) => {
+      const end = Math.min(textEnd, available);
+      if (end - start > limit) throw tooLarge(this.#line, "the record", limit);
+      if (!this.#syntax.isBlank?.(row)) {
+        if (this.foundRecord) this.#release(records);
+        this.foundRecord = true;
+        held.line = this.#line;
+        held.time = this.#timeOf(row);
+      }
+      held.bytes += end - start;
+      if (held.bytes > limit) throw tooLarge(held.line, "the record with the blank lines beside it", limit);
+      this.#line += countLines(text, start, end);
+      start = end;
+    });
+
+    const quoteLine = quote && this.#line + countLines(text, start, quote.at);
+    if (quoteLine && (quote.malformed || input.ended)) throw unclosedQuote(quoteLine);
+    if (available - start > limit) throw tooLarge(this.#line, "the record", limit, quoteLine);
+    if (this.foundRecord && (input.ended || !this.#syntax.isBlank)) this.#release(records);
+    return records;
+  }
+
+  #release(records: InputRecord[]): void {
+    const { bytes, time } = this.#held;
+    if (bytes === 0) return;
+    const data = this.#input.take(bytes);
+    records.push(time === undefined ? { data } : { data, time });
+    this.#held.bytes = 0;
+  }
+
+  #timeOf(row: unknown): number | undefined {
+    try {
+      return this.#syntax.timeOf?.(row);
+    } catch (error) {
+      throw onLine(this.#line, error);
+    }
+  }
+}
