@@ -1,0 +1,34 @@
+//! Keymoot's cryptography and byte formats. Nothing here does I/O.
+//!
+//! From the bottom up:
+//!
+//! - [`algebra`], [`shamir`], [`proof`]: groups, secret sharing and zero-knowledge proofs.
+//! - [`identity`], [`cluster`], [`channel`], [`order`], [`audit`]: who is who, and what they sign.
+//! - [`keys`]: distributed key generation, certificates and shares.
+//! - [`request`], [`exchange`]: the one path from a client to a share and back.
+//! - [`records`]: HiSE and the key tree.
+//!
+//! Groups are written multiplicatively, as in the papers, and `t` is the number of shares needed.
+
+pub mod algebra;
+pub mod audit;
+pub mod channel;
+pub mod cluster;
+pub mod codec;
+mod error;
+pub mod exchange;
+pub mod hash;
+pub mod identity;
+pub mod keys;
+pub mod order;
+pub mod proof;
+pub mod random;
+pub mod records;
+pub mod request;
+pub mod shamir;
+pub mod text;
+
+#[cfg(test)]
+mod testing;
+
+pub use error::{Error, ErrorCode, Fault, Result};

@@ -1,0 +1,108 @@
+//! The client's side of a request: gather `t` good answers, and name the servers whose are bad.
+
+use std::collections::BTreeMap;
+
+use crate::algebra::Exponent;
+use crate::codec::{Decode, Versioned, decode};
+use crate::hash::{Digest, Hasher};
+use crate::request::{Request, answer_context};
+use crate::shamir::{Lagrange, ServerId};
+use crate::{Error, Fault, Result};
+
+/// One kind of request, from the client's side.
+pub trait Protocol {
+    /// One server's answer. Decoding it checks every group element.
+    type Answer: Decode;
+    /// What `t` answers come to.
+    type Combined;
+    type Output;
+
+    fn request(&self) -> Request;
+
+    /// Whether one answer's proof holds.
+    fn check(&self, server: ServerId, answer: &Self::Answer, context: Hasher) -> bool;
+
+    /// Combines `t` answers. A protocol that checks them together names the wrong ones here.
+    fn combine(&self, answers: &Answers<Self::Answer>) -> Result<Self::Combined, Vec<ServerId>>;
+
+    fn finish(self, combined: Self::Combined) -> Result<Self::Output>;
+}
+
+/// Answers from distinct servers.
+pub struct Answers<A>(BTreeMap<ServerId, A>);
+
+impl<A> Answers<A> {
+    pub fn lagrange<S: Exponent>(&self) -> Lagrange<S> {
+        Lagrange::at_zero(self.0.keys().copied())
+    }
+
+    /// In the order that [`Self::lagrange`] expects.
+    pub fn values(&self) -> impl Iterator<Item = &A> {
+        self.0.values()
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = (ServerId, &A)> {
+        self.0.iter().map(|(server, answer)| (*server, answer))
+    }
+}
+
+/// A request in progress.
+pub struct Exchange<P: Protocol> {
+    protocol: P,
+    request: Vec<u8>,
+    digest: Digest,
+    threshold: usize,
+    answers: Answers<P::Answer>,
+    combined: Option<P::Combined>,
+}
+
+impl<P: Protocol> Exchange<P> {
+    pub fn new(protocol: P, threshold: usize) -> Self {
+        let request = protocol.request();
+        let (request, digest) = (request.to_bytes(), request.digest());
+        Self { protocol, request, digest, threshold, answers: Answers(BTreeMap::new()), combined: None }
+    }
+
+    /// The bytes to send, the same for every server.
+    pub fn request(&self) -> &[u8] {
+        &self.request
+    }
+
+    /// Takes a server's answer, and returns the faults that have come to light, in it or in earlier ones.
+    pub fn offer(&mut self, server: ServerId, answer: &[u8]) -> Vec<Fault> {
+        if self.is_complete() {
+            return Vec::new();
+        }
+        let Ok(answer) = decode("", answer) else {
+            return vec![Fault {
+                server,
+                reason: "sent a malformed answer, or an element outside its group",
+            }];
+        };
+        if !self.protocol.check(server, &answer, answer_context(self.digest, server)) {
+            return vec![Fault { server, reason: "sent a wrong share or a wrong proof" }];
+        }
+        self.answers.0.insert(server, answer);
+        if self.answers.0.len() < self.threshold {
+            return Vec::new();
+        }
+        match self.protocol.combine(&self.answers) {
+            Ok(combined) => {
+                self.combined = Some(combined);
+                Vec::new()
+            }
+            Err(culprits) => {
+                self.answers.0.retain(|server, _| !culprits.contains(server));
+                culprits.into_iter().map(|server| Fault { server, reason: "sent a wrong share" }).collect()
+            }
+        }
+    }
+
+    pub fn is_complete(&self) -> bool {
+        self.combined.is_some()
+    }
+
+    pub fn finish(self) -> Result<P::Output> {
+        self.protocol.finish(self.combined.ok_or_else(|| Error::invalid("too few servers have answered"))?)
+    }
+}

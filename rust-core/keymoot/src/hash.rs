@@ -1,0 +1,57 @@
+//! SHA3-256 with a domain for every use, over canonical encodings.
+
+use std::io;
+
+use sha3::{Digest as _, Sha3_256};
+
+use crate::codec::{Encode, Hex};
+
+pub type Digest = Hex<32>;
+
+/// What a hash is for. No two uses share one; a test reads the source to make sure.
+#[derive(Clone, Copy)]
+pub struct Domain(pub(crate) &'static str);
+
+impl Domain {
+    pub fn hasher(self) -> Hasher {
+        Hasher(Sha3_256::new_with_prefix("keymoot/")).and(self.0)
+    }
+
+    pub fn hash(self, value: &(impl Encode + ?Sized)) -> Digest {
+        self.hasher().and(value).finish()
+    }
+}
+
+/// A running hash. Cloning one forks a transcript.
+#[derive(Clone)]
+pub struct Hasher(Sha3_256);
+
+impl Hasher {
+    pub fn absorb(&mut self, value: &(impl Encode + ?Sized)) {
+        value.serialize(self).expect("hashing cannot fail");
+    }
+
+    #[must_use]
+    #[inline]
+    pub fn and(mut self, value: &(impl Encode + ?Sized)) -> Self {
+        self.absorb(value);
+        self
+    }
+
+    #[inline]
+    pub fn finish(self) -> Digest {
+        Hex(self.0.finalize().into())
+    }
+}
+
+impl io::Write for Hasher {
+    #[inline]
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.0.update(bytes);
+        Ok(bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}

@@ -1,0 +1,20 @@
+//! Keys that no machine holds: how they are made, certified and stored.
+
+mod certificate;
+pub(crate) mod dkg;
+mod keyring;
+mod kind;
+mod rounds;
+mod share;
+
+pub use certificate::{Certificate, Key, KeyId, KeyInfo};
+pub use dkg::generate;
+pub use keyring::Keyring;
+pub use kind::Kind;
+pub(crate) use kind::{PublicPart, SecretPart};
+pub use rounds::Host;
+pub(crate) use rounds::Rounds;
+pub use share::KeyShare;
+
+#[cfg(test)]
+mod tests;

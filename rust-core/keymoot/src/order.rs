@@ -1,0 +1,83 @@
+//! Orders: the changes that need `m` of the `k` administrators' signatures.
+
+use serde::{Deserialize, Serialize};
+use tsify::Tsify;
+
+use crate::Result;
+use crate::cluster::{Cluster, ClusterId, Endorsement};
+use crate::codec::{Encode, check_version};
+use crate::hash::{Digest, Domain};
+use crate::identity::Identity;
+use crate::keys::Kind;
+use crate::text::Name;
+
+const ORDER: Domain = Domain("order/v1");
+const VERSION: u16 = 1;
+
+/// An order and the signatures gathered so far. As JSON it is the file that administrators pass around.
+#[derive(Clone, Encode, Serialize, Deserialize, Tsify)]
+pub struct Order {
+    pub version: u16,
+    #[tsify(type = "string")]
+    pub cluster: ClusterId,
+    pub action: Action,
+    #[borsh(skip)]
+    pub signatures: Vec<Endorsement>,
+}
+
+#[derive(Clone, Encode, Serialize, Deserialize, Tsify)]
+#[serde(rename_all = "camelCase")]
+pub enum Action {
+    SetPolicy(PolicyOrder),
+    CreateKey(KeyOrder),
+}
+
+#[derive(Clone, Encode, Serialize, Deserialize, Tsify)]
+pub struct PolicyOrder {
+    /// Servers refuse a policy whose number is not above that of the one they have.
+    pub number: u32,
+    pub text: String,
+}
+
+#[derive(Clone, Encode, Serialize, Deserialize, Tsify)]
+pub struct KeyOrder {
+    pub name: Name,
+    pub kind: Kind,
+    pub version: u32,
+    /// Rises with every attempt. A server signs at most one outcome for each.
+    pub epoch: u32,
+}
+
+impl Order {
+    pub fn new(cluster: &Cluster, action: Action) -> Self {
+        Self { version: VERSION, cluster: cluster.id(), action, signatures: Vec::new() }
+    }
+
+    pub fn digest(&self) -> Digest {
+        ORDER.hash(self)
+    }
+
+    pub fn sign(&mut self, cluster: &Cluster, administrator: &Identity) -> Result<()> {
+        self.check_addressed_to(cluster)?;
+        cluster.administrators().endorse(&self.digest(), administrator, &mut self.signatures)
+    }
+
+    /// The names of the administrators whose signatures are valid.
+    pub fn signers(&self, cluster: &Cluster) -> Result<Vec<Name>> {
+        self.check_addressed_to(cluster)?;
+        let signers = cluster.administrators().signers(&self.digest(), &self.signatures);
+        Ok(signers.into_iter().map(|signer| signer.name.clone()).collect())
+    }
+
+    /// The action, if enough of this cluster's administrators have signed for it.
+    pub fn authorize(&self, cluster: &Cluster) -> Result<&Action> {
+        self.check_addressed_to(cluster)?;
+        cluster.administrators().check("the order", &self.digest(), &self.signatures)?;
+        Ok(&self.action)
+    }
+
+    fn check_addressed_to(&self, cluster: &Cluster) -> Result<()> {
+        check_version("the order", self.version, VERSION)?;
+        cluster.check_owns("the order", self.cluster)
+    }
+}

@@ -1,0 +1,153 @@
+//! Checks a batch and decrypts its selected records: the last, local step of `DistGrDec`.
+
+use super::batch::{Entry, Layout};
+use super::file::File;
+use super::header::{BatchId, Scheme};
+use super::open::Ticket;
+use super::plan::{Cover, Selection};
+use super::receipt::Subject;
+use super::seal;
+use super::seed::Seed;
+use super::tree::Node;
+use crate::Result;
+use crate::algebra::{G1, G2};
+use crate::codec::decode;
+use crate::request::Part;
+
+/// Records, packed so that they cross into JavaScript in one piece.
+#[derive(Debug, Default, PartialEq)]
+pub struct Records {
+    /// Empty if the file has none.
+    pub preamble: Vec<u8>,
+    pub data: Vec<u8>,
+    /// Where each record ends in `data`.
+    pub ends: Vec<u32>,
+    pub indexes: Vec<u64>,
+    /// Empty if the file is not timed.
+    pub times: Vec<i64>,
+}
+
+/// A batch in which some subtrees have been tied, hash by hash, to a root that has its receipt.
+pub(super) struct Authentic<'a> {
+    file: &'a File,
+    entry: Entry,
+    id: BatchId,
+    pub layout: Layout,
+    bytes: &'a [u8],
+}
+
+impl File {
+    /// Checks every byte of a located batch. It needs no key.
+    pub fn verify_batch(&self, entry: &[u8], bytes: &[u8]) -> Result<()> {
+        let entry: Entry = decode("a batch's entry", entry)?;
+        self.authenticate(entry, &[entry.header.root_node()], bytes).map(drop)
+    }
+
+    /// Decrypts what a ticket covers. `bytes` is as long as the batch, and filled in where its plan says.
+    pub fn decrypt(&self, ticket: &[u8], bytes: &[u8]) -> Result<Records> {
+        let Ticket { cover: Cover { entry, selection, nodes }, node_keys } = decode("a ticket", ticket)?;
+        let batch = self.authenticate(entry, &nodes, bytes)?;
+        let mut records = Records::default();
+        for (node, node_key) in nodes.iter().zip(node_keys) {
+            for (slot, seed) in batch.seeds_under(node, node_key)? {
+                if slot < batch.layout.tree.leaf_count() {
+                    batch.read_leaf(slot, &seed, selection, &mut records).ok_or_else(|| {
+                        entry.damaged(
+                            "its writer put records in a leaf that do not match the leaf's count or span",
+                        )
+                    })?;
+                }
+            }
+        }
+        Ok(records)
+    }
+
+    pub(super) fn authenticate<'a>(
+        &'a self,
+        entry: Entry,
+        nodes: &[Node],
+        bytes: &'a [u8],
+    ) -> Result<Authentic<'a>> {
+        let (front, layout) = entry.read_front(self.header().scheme, bytes)?;
+        let id = entry.header.id(self.header());
+        if bytes.len() != layout.len() {
+            return Err(entry.damaged("it is cut off"));
+        }
+        if !Subject::batch(id).is_signed(self.public_key(), &front.receipt) {
+            return Err(entry.damaged("its receipt does not hold, so its writer did not write it"));
+        }
+        let reached = layout.reach(nodes);
+        let holds =
+            |slot: usize| !reached[slot] || layout.merkle_hash(bytes, slot).0 == bytes[layout.hash(slot)];
+        if bytes[layout.hash(reached.len() - 1)] != entry.header.root.0 || !(0..reached.len()).all(holds) {
+            return Err(entry.damaged("its contents do not match its Merkle root"));
+        }
+        if nodes == [*layout.tree.root()] && layout.seals_hash(bytes) != entry.seals {
+            return Err(entry.damaged("its seals do not match the manifest"));
+        }
+        Ok(Authentic { file: self, entry, id, layout, bytes })
+    }
+}
+
+impl Authentic<'_> {
+    /// The seeds that the key of `node` opens, each checked against its commitment.
+    pub fn seeds_under(&self, node: &Node, node_key: G1) -> Result<Vec<(usize, Seed)>> {
+        let tree = &self.layout.tree;
+        let seeds = match self.file.header().scheme {
+            Scheme::Keytree => {
+                self.unseal(tree.slot(node.position), 0, node_key).map(|seed| seed.spread(tree, node))
+            }
+            Scheme::Hise => (tree.under(node.position, 0))
+                .map(|leaf| Some((leaf, self.unseal(leaf, node.position.level, node_key)?)))
+                .collect(),
+        };
+        let committed =
+            |(slot, seed): &(usize, Seed)| seed.opens(&self.bytes[self.layout.frame(*slot)][..32]);
+        seeds
+            .filter(|seeds| seeds.iter().all(committed))
+            .ok_or_else(|| self.entry.damaged("a seal does not open"))
+    }
+
+    /// Unmasks the seed at `slot`, using the seal's `S` number `opener`.
+    pub fn unseal(&self, slot: usize, opener: u8, node_key: G1) -> Option<Seed> {
+        let (masked, s_values) = self.bytes[self.layout.seal(slot)].split_first_chunk()?;
+        let r: G2 = decode("", &self.bytes[self.layout.frame(slot)][32..]).ok()?;
+        let s: G1 = decode("", s_values.chunks(G1::LEN).nth(opener.into())?).ok()?;
+        let shared = seal::shared_secret(self.file.public_key(), node_key, &r, s);
+        Some(seal::mask(&Seed(*masked), &shared, self.id, self.layout.tree.nodes[slot].position))
+    }
+
+    fn read_leaf(&self, slot: usize, seed: &Seed, selection: Selection, records: &mut Records) -> Option<()> {
+        let Part { first, count, span } = self.entry.header.part(&self.layout.tree.nodes[slot]);
+        let mut plaintext = self.bytes[self.layout.ciphertext(slot)].to_vec();
+        seed.apply_cipher(first, &mut plaintext);
+
+        let mut rest = plaintext.as_slice();
+        if let Some(preamble) = &self.file.head.preamble {
+            let key = Seed(take(&mut rest)?);
+            if records.preamble.is_empty() {
+                records.preamble = preamble.decrypt(&key)?;
+            }
+        }
+        for index in first..first + u64::from(count) {
+            let time =
+                if self.file.header().timed { Some(i64::from_le_bytes(take(&mut rest)?)) } else { None };
+            if time.is_some_and(|time| !span.is_some_and(|span| span.holds(time))) {
+                return None;
+            }
+            let len = u32::from_le_bytes(take(&mut rest)?);
+            let record = rest.split_off(..len as usize)?;
+            if selection.takes(index, time) {
+                records.data.extend_from_slice(record);
+                records.ends.push(records.data.len() as u32);
+                records.indexes.push(index);
+                records.times.extend(time);
+            }
+        }
+        rest.is_empty().then_some(())
+    }
+}
+
+fn take<const N: usize>(bytes: &mut &[u8]) -> Option<[u8; N]> {
+    bytes.split_off(..N)?.try_into().ok()
+}

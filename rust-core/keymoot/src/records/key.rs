@@ -1,0 +1,71 @@
+//! A records key: three shared exponents.
+//!
+//! `α` and `β` are the paper's, and `γ` signs receipts. `α` is committed to in `G1` only: with
+//! `g2^α`, anyone could compute `e(A, g2)^α`, and so write without asking.
+
+use std::cell::OnceCell;
+
+use crate::Result;
+use crate::algebra::{G1, G2, Prepared, Scalar, Secret};
+use crate::codec::{Decode, Encode};
+use crate::keys::dkg::share_random;
+use crate::keys::{Host, Key, KeyShare, PublicPart, Rounds, SecretPart};
+use crate::random::Rng;
+use crate::shamir::Sharing;
+
+#[derive(Encode, Decode)]
+pub struct PublicKey {
+    pub(super) alpha: Sharing<G1>,
+    pub(super) beta: Sharing<G2>,
+    pub(super) gamma: Sharing<G2>,
+    #[borsh(skip)]
+    prepared: [OnceCell<Prepared>; 2],
+}
+
+#[derive(Encode, Decode)]
+pub struct SecretShare {
+    pub(super) alpha: Secret<Scalar>,
+    pub(super) beta: Secret<Scalar>,
+    pub(super) gamma: Secret<Scalar>,
+}
+
+pub(crate) async fn generate(
+    rounds: &mut Rounds<'_, impl Host>,
+    rng: &mut Rng,
+) -> Result<(PublicKey, SecretShare)> {
+    let alpha = share_random(rounds, rng).await?;
+    let beta = share_random(rounds, rng).await?;
+    let gamma = share_random(rounds, rng).await?;
+    let public = PublicKey { alpha: alpha.0, beta: beta.0, gamma: gamma.0, prepared: Default::default() };
+    Ok((public, SecretShare { alpha: alpha.1, beta: beta.1, gamma: gamma.1 }))
+}
+
+impl PublicKey {
+    #[expect(irrefutable_let_patterns, reason = "records is the only kind")]
+    pub(super) fn of(key: &Key) -> Result<&Self> {
+        let PublicPart::Records(public) = &key.public else { return Err(key.wrong_kind()) };
+        Ok(public)
+    }
+
+    pub(crate) fn constant_terms(&self) -> (G1, G2, G2) {
+        (self.alpha.public_key(), self.beta.public_key(), self.gamma.public_key())
+    }
+
+    /// `pp = g2^β`.
+    pub(super) fn pp(&self) -> &Prepared {
+        self.prepared[0].get_or_init(|| Prepared::new(&self.beta.public_key()))
+    }
+
+    /// `g2^γ`.
+    pub(super) fn receipt_key(&self) -> &Prepared {
+        self.prepared[1].get_or_init(|| Prepared::new(&self.gamma.public_key()))
+    }
+}
+
+impl SecretShare {
+    #[expect(irrefutable_let_patterns, reason = "records is the only kind")]
+    pub(super) fn of(share: &KeyShare) -> Result<&Self> {
+        let SecretPart::Records(secret) = &share.secret else { return Err(share.key.wrong_kind()) };
+        Ok(secret)
+    }
+}

@@ -1,0 +1,70 @@
+//! The two kinds of string that travel in the clear.
+
+use std::collections::BTreeMap;
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+use tsify::Tsify;
+
+use crate::codec::{Encode, decode_via};
+use crate::{Error, Result};
+
+/// The name of a key or of a label.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Encode, Serialize, Deserialize, Tsify)]
+#[serde(try_from = "String")]
+pub struct Name(String);
+
+impl TryFrom<String> for Name {
+    type Error = Error;
+
+    fn try_from(name: String) -> Result<Self> {
+        let well_formed = name.len() <= 64
+            && name.starts_with(|c: char| c.is_ascii_alphanumeric())
+            && name.chars().all(|c| c.is_ascii_alphanumeric() || "._-".contains(c));
+        well_formed.then_some(Self(name)).ok_or_else(|| {
+            Error::invalid(
+                "a key or label name has 1 to 64 letters, digits, dots, dashes or underscores, \
+                 and starts with a letter or digit",
+            )
+        })
+    }
+}
+decode_via!(Name, String);
+
+impl fmt::Display for Name {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+/// A writer, a dataset or a label's value: one line, in any script.
+#[derive(Debug, Clone, PartialEq, Eq, Encode, Serialize, Deserialize, Tsify)]
+#[serde(try_from = "String")]
+pub struct Line(String);
+
+impl TryFrom<String> for Line {
+    type Error = Error;
+
+    fn try_from(line: String) -> Result<Self> {
+        let well_formed = (1..=256).contains(&line.len()) && !line.contains(char::is_control);
+        well_formed.then_some(Self(line)).ok_or_else(|| {
+            Error::invalid("a writer, dataset or label value has 1 to 256 bytes and no control characters")
+        })
+    }
+}
+decode_via!(Line, String);
+
+/// What a writer says about its data, for the policy to rule on.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Encode, Serialize, Deserialize, Tsify)]
+#[serde(try_from = "BTreeMap<Name, Line>")]
+pub struct Labels(#[tsify(type = "Record<string, string>")] BTreeMap<Name, Line>);
+
+impl TryFrom<BTreeMap<Name, Line>> for Labels {
+    type Error = Error;
+
+    fn try_from(labels: BTreeMap<Name, Line>) -> Result<Self> {
+        Error::check_limit("the number of labels", labels.len(), 32)?;
+        Ok(Self(labels))
+    }
+}
+decode_via!(Labels, BTreeMap<Name, Line>);
