@@ -26,6 +26,8 @@ export const OPERATIONS = {
   fp2_sqrt: 2,
   fp12_mul: 24,
   fp12_square: 12,
+  fp12_cyclotomic_square: 12,
+  fp12_mul_by_line: 18,
   fp12_inverse: 12,
   final_exp: 12,
   hash_to_g1: 1,
@@ -38,6 +40,13 @@ export const OPERATIONS = {
 
 /** @typedef {keyof typeof OPERATIONS} Operation */
 /** @typedef {(request: Buffer) => { response: Buffer, milliseconds: number }} Respond */
+/**
+ * @typedef {{
+ *   memory: WebAssembly.Memory,
+ *   probe_buffer(length: number): number,
+ *   probe_respond(): number,
+ * }} Exports
+ */
 
 const targetDir = resolve(root, process.env.CARGO_TARGET_DIR || "target");
 const cargoBuild = ["build", "-p", "keymoot-field", "--example", "probe", "--target-dir", targetDir];
@@ -56,10 +65,7 @@ export class Probe {
     await run("cargo", [...cargoBuild, ...wasmBuildArgs], { quiet: true });
     const path = join(targetDir, WASM_TARGET, "release/examples/probe.wasm");
     const { instance } = await WebAssembly.instantiate(readFileSync(path));
-    const { memory, probe_buffer, probe_respond } =
-      /** @type {{ memory: WebAssembly.Memory, probe_buffer(length: number): number, probe_respond(): number }} */ (
-        instance.exports
-      );
+    const { memory, probe_buffer, probe_respond } = /** @type {Exports} */ (instance.exports);
     /** @param {number} length */
     const buffer = (length) => {
       const address = probe_buffer(length); // This may grow the memory, so it comes first.

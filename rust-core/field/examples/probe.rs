@@ -55,6 +55,8 @@ fn respond(request: &[u8]) -> Vec<u8> {
         "fp2_sqrt" => job.map(|[a]: &[_; 1]| call!(blst_fp2_sqrt(a))),
         "fp12_mul" => job.map(|[a, b]: &[_; 2]| call_in_place!(blst_fp12_mul(a, b))),
         "fp12_square" => job.map(|[a]: &[_; 1]| call_in_place!(blst_fp12_sqr(a))),
+        "fp12_cyclotomic_square" => job.map(|[a]: &[_; 1]| call_in_place!(blst_fp12_cyclotomic_sqr(a))),
+        "fp12_mul_by_line" => job.map(mul_by_line),
         "fp12_inverse" => job.map(|[a]: &[_; 1]| call!(blst_fp12_inverse(a))),
         "final_exp" => job.map(|[a]: &[_; 1]| call!(blst_final_exp(a))),
         "hash_to_g1" => job.map_prepared(|seed| *seed, |seed| g1(seed).as_ref().x),
@@ -86,6 +88,10 @@ fn points(seed: &Seed) -> (G1Affine, G2Affine) {
 
 fn scalar([blst_fp { l: words }]: &Seed) -> Scalar {
     Scalar::from_u64s_le(&[words[0], words[1], words[2], words[3] >> 2]).expect("254 bits are below r")
+}
+
+fn mul_by_line([a0, a1, line]: &[blst_fp6; 3]) -> blst_fp12 {
+    call_in_place!(blst_fp12_mul_by_xy00z0(&blst_fp12 { fp6: [*a0, *a1] }, line))
 }
 
 fn pairing(p: &G1Affine, q: &G2Affine) -> blst_fp12 {
@@ -141,6 +147,8 @@ unsafe trait Plain: Copy {
 unsafe impl Plain for blst_fp {}
 // SAFETY: a C struct of two `blst_fp`.
 unsafe impl Plain for blst_fp2 {}
+// SAFETY: a C struct of six `blst_fp`.
+unsafe impl Plain for blst_fp6 {}
 // SAFETY: a C struct of twelve `blst_fp`.
 unsafe impl Plain for blst_fp12 {}
 // SAFETY: an array adds no padding to its elements.
