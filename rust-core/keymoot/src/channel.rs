@@ -90,7 +90,12 @@ impl Responder {
     }
 }
 
-fn handshake(cluster: &Cluster, own: &Identity, server: ServerId, calling: bool) -> Result<HandshakeState> {
+pub(super) fn handshake(
+    cluster: &Cluster,
+    own: &Identity,
+    server: ServerId,
+    calling: bool,
+) -> Result<HandshakeState> {
     let server_key = cluster.server(server)?.identity.channel;
     let (own_key, prologue) = (own.channel_key(), PROLOGUE.hash(&(cluster.id(), server)));
     let build = || {
@@ -104,7 +109,7 @@ fn handshake(cluster: &Cluster, own: &Identity, server: ServerId, calling: bool)
     build().map_err(|_| HANDSHAKE_FAILED)
 }
 
-fn set_psk(noise: &mut HandshakeState, secret: &[u8]) -> Result<()> {
+pub(super) fn set_psk(noise: &mut HandshakeState, secret: &[u8]) -> Result<()> {
     noise.set_psk(3, &*Zeroizing::new(PSK.hash(secret).0)).map_err(|_| HANDSHAKE_FAILED)
 }
 
@@ -128,14 +133,15 @@ fn filled(capacity: usize, fill: impl FnOnce(&mut [u8]) -> Result<usize, snow::E
 pub struct Session {
     noise: TransportState,
     peer: ChannelKey,
-    incomplete: Vec<u8>,
+    /// The start of the next message, or the error that a message was too long.
+    incomplete: Result<Vec<u8>>,
 }
 
 impl Session {
     fn new(noise: HandshakeState) -> Result<Self> {
         let peer = noise.get_remote_static().and_then(|key| key.try_into().ok()).ok_or(HANDSHAKE_FAILED)?;
         let noise = noise.into_transport_mode().map_err(|_| HANDSHAKE_FAILED)?;
-        Ok(Self { noise, peer: ChannelKey(peer), incomplete: Vec::new() })
+        Ok(Self { noise, peer: ChannelKey(peer), incomplete: Ok(Vec::new()) })
     }
 
     pub fn peer(&self) -> ChannelKey {
@@ -160,8 +166,15 @@ impl Session {
         let payload =
             filled(frame.len(), |buffer| self.noise.read_message(frame, buffer)).ok_or(BAD_FRAME)?;
         let (&more, piece) = payload.split_last().ok_or(BAD_FRAME)?;
-        Error::check_limit("a message's size in bytes", self.incomplete.len() + piece.len(), limit)?;
-        self.incomplete.extend_from_slice(piece);
-        Ok((more == 0).then(|| std::mem::take(&mut self.incomplete)))
+        let message = self.incomplete.as_mut().map_err(|error| error.clone())?;
+        if let Err(error) =
+            Error::check_limit("a message's size in bytes", message.len() + piece.len(), limit)
+        {
+            // The error stays, or later frames would complete a message with this piece missing.
+            self.incomplete = Err(error.clone());
+            return Err(error);
+        }
+        message.extend_from_slice(piece);
+        Ok((more == 0).then(|| std::mem::take(message)))
     }
 }

@@ -9,10 +9,10 @@ use super::receipt::Subject;
 use super::seal;
 use super::seed::Seed;
 use super::tree::Node;
-use crate::Result;
 use crate::algebra::{G1, G2};
 use crate::codec::decode;
 use crate::request::Part;
+use crate::{Error, Result};
 
 /// Records, packed so that they cross into JavaScript in one piece.
 #[derive(Debug, Default, PartialEq)]
@@ -46,6 +46,9 @@ impl File {
     /// Decrypts what a ticket covers. `bytes` is as long as the batch, and filled in where its plan says.
     pub fn decrypt(&self, ticket: &[u8], bytes: &[u8]) -> Result<Records> {
         let Ticket { cover: Cover { entry, selection, nodes }, node_keys } = decode("a ticket", ticket)?;
+        if node_keys.len() != nodes.len() {
+            return Err(Error::invalid("a ticket must hold a key for each node"));
+        }
         let batch = self.authenticate(entry, &nodes, bytes)?;
         let mut records = Records::default();
         for (node, node_key) in nodes.iter().zip(node_keys) {
@@ -75,6 +78,9 @@ impl File {
         }
         if !Subject::batch(id).is_signed(self.public_key(), &front.receipt) {
             return Err(entry.damaged("its receipt does not hold, so its writer did not write it"));
+        }
+        if !nodes.iter().all(|node| layout.tree.has(node)) {
+            return Err(Error::invalid("the ticket names a node that is not in its batch"));
         }
         let reached = layout.reach(nodes);
         let holds =

@@ -8,7 +8,6 @@ use super::query::{SealAnswer, SealBases, Step};
 use super::seal;
 use super::seed::Seed;
 use super::tree::Leaf;
-use crate::Result;
 use crate::algebra::{G1, G2, Group, Gt, Powers, Scalar, Secret};
 use crate::codec::{Hex, decode, encode};
 use crate::exchange::{Answers, Protocol};
@@ -16,6 +15,7 @@ use crate::hash::Hasher;
 use crate::random::Rng;
 use crate::request::Request;
 use crate::shamir::ServerId;
+use crate::{Error, Result};
 
 /// A batch whose Merkle root is fixed, and which waits for the servers before it can be sealed.
 pub struct Draft {
@@ -44,6 +44,9 @@ impl Draft {
         let tree = &layout.tree;
         let mut bytes = vec![0; layout.ciphertext(0).start];
         bytes.extend_from_slice(&plaintext);
+        if bytes.len() != layout.len() {
+            return Err(Error::invalid("the batch to encrypt is not as long as its leaves"));
+        }
 
         let seeds = match file.header().scheme {
             Scheme::Keytree => {

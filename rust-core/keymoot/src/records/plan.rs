@@ -9,9 +9,9 @@ use super::Span;
 use super::batch::{Entry, Layout};
 use super::file::File;
 use super::tree::Node;
-use crate::Result;
 use crate::codec::{Decode, Encode, decode, encode};
 use crate::request::Part;
+use crate::{Error, Result};
 
 /// Parts of a batch that lie closer than this are fetched as one.
 const MERGE_GAP: usize = 4096;
@@ -81,6 +81,9 @@ pub struct Plan {
 
 impl File {
     /// Plans the reading of one located batch, of which `front` is the part that its location names.
+    ///
+    /// A location names none of a batch that is selected whole. If `selection` reaches outside
+    /// `permitted`, such a batch may still have leaves to withhold, so pass all of it as `front`.
     pub fn plan(
         &self,
         entry: &[u8],
@@ -91,14 +94,17 @@ impl File {
         let entry: Entry = decode("a batch's entry", entry)?;
         let root = entry.header.root_node();
         let mut withheld = Vec::new();
-        let (nodes, ranges) = if selection.takes_all_of(&entry.header.part(&root)) {
+        let barred =
+            |node: &Node| permitted.zip(node.span).is_some_and(|(window, span)| !window.contains(span));
+        let whole = selection.takes_all_of(&entry.header.part(&root));
+        let (nodes, ranges) = if whole && !barred(&root) {
             (vec![root], Vec::from([Range { start: 0, end: entry.len as usize }]))
+        } else if whole && front.is_empty() {
+            return Err(Error::invalid("the range reaches outside the permitted window"));
         } else {
             // Spans are trusted only now that `read_front` has tied them to the manifest.
             let (_, layout) = entry.read_front(self.header().scheme, front)?;
             let touched = |leaf: &Node| selection.touches(&entry.header.part(leaf));
-            let barred =
-                |leaf: &Node| permitted.zip(leaf.span).is_some_and(|(window, span)| !window.contains(span));
             let leaves = layout.tree.nodes[..layout.tree.leaf_count()].iter();
             withheld.extend(
                 leaves.filter(|leaf| touched(leaf) && barred(leaf)).map(|leaf| entry.header.part(leaf)),

@@ -87,6 +87,11 @@ impl Tree {
         self.levels[0].len()
     }
 
+    pub fn has(&self, node: &Node) -> bool {
+        let level = self.levels.get(usize::from(node.position.level));
+        level.and_then(|slots| self.nodes[slots.clone()].get(node.position.index as usize)) == Some(node)
+    }
+
     pub fn slot(&self, position: Position) -> usize {
         self.levels[usize::from(position.level)].start + position.index as usize
     }
