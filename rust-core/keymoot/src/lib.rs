@@ -30,5 +30,7 @@ pub mod text;
 
 #[cfg(test)]
 mod testing;
+#[cfg(test)]
+mod tests;
 
 pub use error::{Error, ErrorCode, Fault, Result};

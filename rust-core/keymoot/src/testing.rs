@@ -2,7 +2,10 @@
 
 use std::cell::RefCell;
 use std::collections::{BTreeMap, VecDeque};
+use std::io::Write as _;
+use std::path::Path;
 use std::task::Poll;
+use std::{env, fs, io};
 
 use futures::executor::block_on;
 use futures::future::{join_all, poll_fn};
@@ -65,6 +68,19 @@ impl TestCluster {
 
     pub fn cluster(&self) -> &Cluster {
         self.keyring.cluster()
+    }
+
+    /// The cluster that an edited description gives once the administrator has signed it again.
+    pub fn edited(&self, edit: impl FnOnce(&mut ClusterDescription)) -> Result<Cluster> {
+        let mut description = self.description.clone();
+        edit(&mut description);
+        description.sign(&self.admin)?;
+        description.try_into()
+    }
+
+    /// A cluster with the same servers and administrator, and another id.
+    pub fn twin(&self) -> Cluster {
+        self.edited(|description| description.id.0[0] ^= 1).unwrap()
     }
 
     pub fn order(&self, kind: Kind, epoch: u32) -> Order {
@@ -186,4 +202,30 @@ impl Drop for MemoryHost<'_> {
     fn drop(&mut self) {
         self.network.stopped.borrow_mut().push(self.me);
     }
+}
+
+/// Asserts that `result` is an error whose message holds `words`, so that a test shows which check refused.
+#[track_caller]
+pub fn assert_refused<T>(result: Result<T>, words: &str) {
+    let Err(error) = result else { panic!("accepted, but expected an error with {words:?}") };
+    assert!(error.to_string().contains(words), "expected {words:?} in: {error}");
+}
+
+/// `bytes` with one bit of the byte at `offset` changed.
+pub fn flipped(bytes: &[u8], offset: usize) -> Vec<u8> {
+    let mut bytes = bytes.to_vec();
+    bytes[offset] ^= 1 << (offset % 8);
+    bytes
+}
+
+/// A file of published test vectors from `shared/vectors`, which lies beside the repository if anywhere.
+pub fn shared_vectors(name: &str) -> Option<serde_json::Value> {
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../../shared/vectors");
+    if !folder.is_dir() {
+        assert!(env::var_os("KEYMOOT_REQUIRE_SHARED").is_none(), "{} is missing", folder.display());
+        // The test harness hides what `eprintln!` prints in a test that passes.
+        writeln!(io::stderr(), "SKIPPED: the test of {name}, since {} is missing", folder.display()).unwrap();
+        return None;
+    }
+    Some(serde_json::from_slice(&fs::read(folder.join(name)).unwrap()).unwrap())
 }

@@ -235,7 +235,7 @@ impl OpenBases {
 
     /// One equation stands for all the nodes: their product under 128-bit coefficients that hash
     /// every output. The witnesses are `α_i` and `β_i`.
-    fn with_statement<T>(
+    pub(super) fn with_statement<T>(
         &self,
         key: &PublicKey,
         server: ServerId,
