@@ -70,12 +70,11 @@ impl Run {
         }));
     }
 
-    /// Records each message with its sender.
-    fn listen(&mut self) -> Rc<RefCell<Vec<Sent>>> {
+    /// Records the sender of each message, and how many went that way before.
+    fn listen(&mut self) -> Rc<RefCell<Vec<(ServerId, usize)>>> {
         let heard = Rc::new(RefCell::new(Vec::new()));
         let log = heard.clone();
-        self.network.tamper =
-            Some(Box::new(move |from, _, _, message| log.borrow_mut().push((from, message.clone()))));
+        self.network.tamper = Some(Box::new(move |from, _, sent, _| log.borrow_mut().push((from, sent))));
         heard
     }
 
@@ -88,11 +87,8 @@ impl Run {
     }
 }
 
-type Sent = (ServerId, Vec<u8>);
-
-fn is_signature(message: &[u8]) -> bool {
-    message.len() == 64
-}
+/// The signature follows two messages for each of a records key's three sharings.
+const SIGNATURE: usize = 6;
 
 #[test]
 fn all_servers_end_with_one_certificate_and_their_own_shares() {
@@ -187,8 +183,8 @@ fn an_equivocating_dealer_cannot_have_an_honest_server_named() {
 #[test]
 fn a_wrong_signature_makes_no_certificate() {
     let mut run = Run::new();
-    run.tamper_with_3_to_1(|_, message| {
-        if is_signature(message) {
+    run.tamper_with_3_to_1(|sent, message| {
+        if sent == SIGNATURE {
             *message = flipped(message, 63);
         }
     });
@@ -201,8 +197,7 @@ fn a_server_whose_disk_fails_never_signs() {
     run.network.failing_disk = Some(server(2));
     let heard = run.listen();
     assert!(run.go().iter().all(Result::is_err));
-    let signed =
-        |id| heard.borrow().iter().any(|(from, message)| *from == server(id) && is_signature(message));
+    let signed = |id| heard.borrow().contains(&(server(id), SIGNATURE));
     assert_eq!([1, 2, 3].map(signed), [true, false, true]);
 }
 
