@@ -70,7 +70,7 @@ impl<P: Protocol> Exchange<P> {
 
     /// Takes a server's answer, and returns the faults that have come to light, in it or in earlier ones.
     pub fn offer(&mut self, server: ServerId, answer: &[u8]) -> Vec<Fault> {
-        if self.is_complete() {
+        if self.missing() == 0 {
             return Vec::new();
         }
         let Ok(answer) = decode("", answer) else {
@@ -98,8 +98,9 @@ impl<P: Protocol> Exchange<P> {
         }
     }
 
-    pub fn is_complete(&self) -> bool {
-        self.combined.is_some()
+    /// How many more good answers it takes.
+    pub fn missing(&self) -> usize {
+        if self.combined.is_some() { 0 } else { self.threshold.saturating_sub(self.answers.0.len()).max(1) }
     }
 
     pub fn finish(self) -> Result<P::Output> {

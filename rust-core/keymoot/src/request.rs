@@ -8,7 +8,7 @@ use tsify::Tsify;
 
 use crate::codec::{Decode, Encode, Versioned};
 use crate::hash::{Digest, Domain, Hasher};
-use crate::keys::{Key, KeyId, KeyShare};
+use crate::keys::{Key, KeyId, KeyShare, Kind};
 use crate::random::Rng;
 use crate::records::{self, Span};
 use crate::shamir::ServerId;
@@ -44,6 +44,8 @@ pub struct Access {
     pub request: Digest,
     pub key: KeyId,
     pub epoch: u32,
+    /// The kind of key that offers the operation.
+    pub kind: Kind,
     pub usage: Usage,
 }
 
@@ -90,10 +92,10 @@ impl Request {
     }
 
     pub fn access(&self) -> Access {
-        let usage = match &self.query {
-            Query::Records(query) => query.usage(),
+        let (kind, usage) = match &self.query {
+            Query::Records(query) => (Kind::Records, query.usage()),
         };
-        Access { request: self.digest(), key: self.key.clone(), epoch: self.epoch, usage }
+        Access { request: self.digest(), key: self.key.clone(), epoch: self.epoch, kind, usage }
     }
 
     /// This server's answer. The caller has had [`Self::access`] allowed and logged.

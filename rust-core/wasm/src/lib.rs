@@ -1,0 +1,43 @@
+//! The bridge from JavaScript to the core. Each function converts, makes one call, and converts back.
+
+mod authority;
+mod channel;
+mod convert;
+mod exchange;
+mod identity;
+mod records;
+mod server;
+
+use convert::{Result, from_js, to_js};
+use keymoot::cluster::ClusterDescription;
+use keymoot::codec::Versioned;
+use keymoot::keys::{Certificate, KeyInfo, Keyring};
+use keymoot_field as _;
+use tsify::Ts;
+use wasm_bindgen::prelude::*;
+
+/// Wipes every allocation when it is freed: also the copies of secrets that libraries and the
+/// bindings make, which no `Drop` of ours can reach.
+#[global_allocator]
+static ALLOCATOR: zeroizing_alloc::ZeroAlloc<std::alloc::System> =
+    zeroizing_alloc::ZeroAlloc(std::alloc::System);
+
+/// A checked cluster description, and everything that is done with reference to one.
+#[wasm_bindgen]
+pub struct Core {
+    keyring: Keyring,
+}
+
+#[wasm_bindgen]
+impl Core {
+    #[wasm_bindgen(constructor)]
+    pub fn new(description: Ts<ClusterDescription>) -> Result<Self> {
+        let description = from_js("the cluster description", &description)?;
+        Ok(Self { keyring: Keyring::new(description.try_into()?) })
+    }
+
+    #[wasm_bindgen(js_name = verifyCertificate)]
+    pub fn verify_certificate(&self, certificate: &[u8]) -> Result<Ts<KeyInfo>> {
+        Ok(to_js(&self.keyring.verify(&Certificate::from_bytes(certificate)?)?.info()))
+    }
+}

@@ -68,7 +68,14 @@ impl Certificate {
         if !signed_by_all {
             return Err(Error::damaged("the key's certificate is damaged: not every server has signed it"));
         }
-        Key::new(&self.outcome)
+        let key = Key::new(&self.outcome)?;
+        // Too few shares would combine into noise, and a file sealed with that could never be read.
+        if key.public.threshold() != cluster.threshold() {
+            return Err(Error::invalid(
+                "the key was shared with another threshold than the cluster description gives",
+            ));
+        }
+        Ok(key)
     }
 }
 

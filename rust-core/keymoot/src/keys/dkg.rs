@@ -80,13 +80,16 @@ pub(crate) async fn share_random<G: Group>(
     let f = Polynomial::hiding(Secret::random(rng), t, rng);
     let ours = Dealing::<G>::new(&f, run, me, rng);
 
-    // Round 1: promise a dealing. Round 2: reveal it, with each server's share.
+    // Round 1: promise a dealing. The checks below blame a dealer only if all began from the same transcript.
     let promise = ours.promise(run, me);
-    let promises: Vec<(_, Digest)> = rounds.exchange(|_| promise).await?;
-    let dealings: Vec<(_, (Dealing<G>, Secret<G::Scalar>))> =
-        rounds.exchange(|to| (&ours, f.share(to))).await?;
+    let promises: Vec<(_, (Digest, Digest))> = rounds.exchange(|_| (run, promise)).await?;
+    if promises.iter().any(|(_, (theirs, _))| *theirs != run) {
+        return Err(Error::Aborted("the servers disagree on what was said earlier in this run".into()));
+    }
 
-    for (&(dealer, promise), (_, (dealing, share))) in promises.iter().zip(&dealings) {
+    // Round 2: reveal it, with each server's share.
+    let dealings = rounds.exchange::<(Dealing<G>, Secret<G::Scalar>), _>(|to| (&ours, f.share(to))).await?;
+    for (&(dealer, (_, promise)), (_, (dealing, share))) in promises.iter().zip(&dealings) {
         let reason = if dealing.promise(run, dealer) != promise {
             "revealed a dealing other than the one it had promised"
         } else if dealing.sharing.threshold() != t {

@@ -56,6 +56,12 @@ impl PublicPart {
         }
     }
 
+    pub(crate) fn threshold(&self) -> usize {
+        match self {
+            Self::Records(key) => key.threshold(),
+        }
+    }
+
     /// The part that stays the same from one epoch to the next.
     pub(crate) fn public_key(&self) -> Vec<u8> {
         match self {

@@ -171,7 +171,6 @@ fn an_equivocating_dealer_leaves_no_certificate() {
 }
 
 #[test]
-#[ignore = "fails: the next sharing starts from transcripts that differ, and honest servers name each other"]
 fn an_equivocating_dealer_cannot_have_an_honest_server_named() {
     for end in &equivocate()[..2] {
         if let Err(Error::Misbehaved(fault)) = end {

@@ -26,9 +26,6 @@ const END: [u8; 8] = *b"\0keymoot";
 const PREFIX_LEN: usize = START.len() + 2 + 4;
 const SUFFIX_LEN: usize = 4 + END.len();
 
-/// How much of each end of a file tells the length of its head and of its tail.
-pub const PROBE_LEN: usize = PREFIX_LEN;
-
 const MAX_PREAMBLE_LEN: usize = 1 << 20;
 const MAX_HEAD_LEN: usize = 2 << 20;
 const MAX_TAIL_LEN: usize = 64 << 20;
@@ -113,10 +110,6 @@ impl Head {
     pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
         decode("the file's header", &bytes[..head_len(bytes, bytes.len() as u64)?][PREFIX_LEN..])
     }
-
-    pub fn certificate(&self) -> &Certificate {
-        &self.certificate
-    }
 }
 
 /// A head whose key is a certified records key of this cluster. Receipts vouch for the rest of it.
@@ -137,8 +130,12 @@ impl File {
         Ok(Self { head, key })
     }
 
-    pub(super) fn header(&self) -> &FileHeader {
+    pub fn header(&self) -> &FileHeader {
         &self.head.header
+    }
+
+    pub fn certificate(&self) -> &Certificate {
+        &self.head.certificate
     }
 
     pub(super) fn public_key(&self) -> &PublicKey {

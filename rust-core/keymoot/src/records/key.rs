@@ -47,6 +47,10 @@ impl PublicKey {
         Ok(public)
     }
 
+    pub(crate) fn threshold(&self) -> usize {
+        self.alpha.threshold()
+    }
+
     pub(crate) fn constant_terms(&self) -> (G1, G2, G2) {
         (self.alpha.public_key(), self.beta.public_key(), self.gamma.public_key())
     }

@@ -1,0 +1,230 @@
+use js_sys::{Float64Array, Uint8Array, Uint32Array};
+use keymoot::codec::Versioned;
+use keymoot::keys::Certificate;
+use keymoot::records::{
+    self, Draft, File, FileHeader, FileInfo, FileOptions, Head, Open, Selection, SignManifest, Span,
+};
+use keymoot::request::Part;
+use keymoot::{Error, random};
+use serde::Serialize;
+use serde_wasm_bindgen::preserve;
+use tsify::{Ts, Tsify};
+use wasm_bindgen::prelude::*;
+
+use crate::Core;
+use crate::convert::{Result, arrays_of, bytes_of, from_js, to_js, value_of};
+use crate::exchange::Exchange;
+
+#[wasm_bindgen(js_name = maxRecordBytes)]
+pub fn max_record_bytes() -> usize {
+    records::MAX_RECORD_LEN
+}
+
+#[wasm_bindgen(js_name = headLength)]
+pub fn head_length(start: &[u8], size: f64) -> Result<usize> {
+    Ok(records::head_len(start, size as u64)?)
+}
+
+#[wasm_bindgen(js_name = tailLength)]
+pub fn tail_length(end: &[u8], size: f64) -> Result<usize> {
+    Ok(records::tail_len(end, size as u64)?)
+}
+
+#[wasm_bindgen(js_name = describeFile)]
+pub fn describe_file(head: &[u8], tail: &[u8], size: f64) -> Result<Ts<FileInfo>> {
+    Ok(to_js(&Head::from_bytes(head)?.describe(tail, size as u64)?))
+}
+
+#[wasm_bindgen]
+pub struct Batcher(records::Batcher);
+
+#[derive(Serialize, Tsify)]
+pub struct ReadyBatch {
+    #[serde(with = "preserve")]
+    bytes: Uint8Array,
+    leaves: usize,
+    records: u64,
+}
+
+#[wasm_bindgen]
+impl Batcher {
+    #[wasm_bindgen(constructor)]
+    pub fn new(core: &Core, certificate: &[u8], options: Ts<FileOptions>, preamble: &[u8]) -> Result<Self> {
+        let (certificate, options) =
+            (Certificate::from_bytes(certificate)?, from_js("the file's options", &options)?);
+        Ok(Self(records::Batcher::new(&core.keyring, certificate, options, preamble, &mut random::system())?))
+    }
+
+    #[wasm_bindgen(getter)]
+    pub fn head(&self) -> Vec<u8> {
+        self.0.head().to_vec()
+    }
+
+    /// Adds records that lie end to end in `data`. `times` is empty for a file without times.
+    pub fn push(&mut self, mut data: &[u8], lengths: &[u32], times: &[f64]) -> Result<()> {
+        for (i, &length) in lengths.iter().enumerate() {
+            let record =
+                data.split_off(..length as usize).ok_or(Error::Invalid("the records are cut off".into()))?;
+            self.0.push(record, times.get(i).map(|time| time.floor() as i64))?;
+        }
+        Ok(())
+    }
+
+    pub fn flush(&mut self) -> Result<()> {
+        Ok(self.0.flush()?)
+    }
+
+    pub fn take(&mut self) -> Vec<Ts<ReadyBatch>> {
+        let show = |records::ReadyBatch { bytes, leaves, records }| ReadyBatch {
+            bytes: bytes[..].into(),
+            leaves,
+            records,
+        };
+        self.0.take().into_iter().map(|batch| to_js(&show(batch))).collect()
+    }
+}
+
+#[derive(Serialize, Tsify)]
+pub struct SealedBatch {
+    #[serde(with = "preserve")]
+    bytes: Uint8Array,
+    #[serde(with = "preserve")]
+    entry: Uint8Array,
+}
+
+#[derive(Serialize, Tsify)]
+pub struct Located {
+    header: FileHeader,
+    #[serde(with = "preserve")]
+    certificate: Uint8Array,
+    batches: Vec<Location>,
+}
+
+#[derive(Serialize, Tsify)]
+#[serde(rename_all = "camelCase")]
+pub struct Location {
+    offset: u64,
+    length: u32,
+    leaves: u32,
+    front_length: usize,
+    #[serde(with = "preserve")]
+    entry: Uint8Array,
+}
+
+#[derive(Serialize, Tsify)]
+pub struct Plan {
+    #[serde(with = "preserve")]
+    cover: Uint8Array,
+    nodes: usize,
+    ranges: Vec<(usize, usize)>,
+    withheld: Vec<Part>,
+}
+
+/// Records that lie end to end in `data`.
+#[derive(Serialize, Tsify)]
+pub struct Records {
+    /// Empty if the file has none.
+    #[serde(with = "preserve")]
+    preamble: Uint8Array,
+    #[serde(with = "preserve")]
+    data: Uint8Array,
+    /// Where each record ends in `data`.
+    #[serde(with = "preserve")]
+    ends: Uint32Array,
+    /// Each record's place in the file, from 0.
+    #[serde(with = "preserve")]
+    indexes: Float64Array,
+    /// Empty if the file is not timed.
+    #[serde(with = "preserve")]
+    times: Float64Array,
+}
+
+#[wasm_bindgen]
+impl Core {
+    /// Finishes as a `SealedBatch`.
+    #[wasm_bindgen(js_name = sealBatch)]
+    pub fn seal_batch(&self, head: &[u8], plain: &[u8]) -> Result<Exchange> {
+        Ok(self.exchange(Draft::new(self.file(head)?, plain, &mut random::system())?, |sealed| {
+            value_of(&SealedBatch { bytes: sealed.bytes[..].into(), entry: sealed.entry[..].into() })
+        }))
+    }
+
+    /// Finishes as the file's tail.
+    #[wasm_bindgen(js_name = signManifest)]
+    pub fn sign_manifest(&self, head: &[u8], entries: Vec<Uint8Array>) -> Result<Exchange> {
+        Ok(self.exchange(SignManifest::new(self.file(head)?, &bytes_of(&entries))?, |tail| {
+            Uint8Array::from(&tail[..]).into()
+        }))
+    }
+
+    pub fn locate(
+        &self,
+        head: &[u8],
+        tail: &[u8],
+        size: f64,
+        selection: Ts<Selection>,
+    ) -> Result<Ts<Located>> {
+        let file = self.file(head)?;
+        let show = |at: records::Location| Location {
+            offset: at.offset,
+            length: at.len,
+            leaves: at.leaves,
+            front_length: at.front_len,
+            entry: at.entry[..].into(),
+        };
+        let batches = file
+            .locate(tail, size as u64, from_js("the range", &selection)?)?
+            .into_iter()
+            .map(show)
+            .collect();
+        Ok(to_js(&Located {
+            header: file.header().clone(),
+            certificate: file.certificate().to_bytes()[..].into(),
+            batches,
+        }))
+    }
+
+    pub fn plan(
+        &self,
+        head: &[u8],
+        entry: &[u8],
+        front: &[u8],
+        selection: Ts<Selection>,
+        permitted: Option<Ts<Span>>,
+    ) -> Result<Ts<Plan>> {
+        let permitted = permitted.map(|window| from_js("the permitted window", &window)).transpose()?;
+        let plan = self.file(head)?.plan(entry, front, from_js("the range", &selection)?, permitted)?;
+        let ranges = plan.ranges.iter().map(|range| (range.start, range.end)).collect();
+        Ok(to_js(&Plan { cover: plan.cover[..].into(), nodes: plan.nodes, ranges, withheld: plan.withheld }))
+    }
+
+    /// Finishes as a ticket for each cover.
+    #[wasm_bindgen(js_name = openNodes)]
+    pub fn open_nodes(&self, head: &[u8], covers: Vec<Uint8Array>) -> Result<Exchange> {
+        Ok(self
+            .exchange(Open::new(self.file(head)?, &bytes_of(&covers))?, |tickets| arrays_of(&tickets).into()))
+    }
+
+    #[wasm_bindgen(js_name = decryptBatch)]
+    pub fn decrypt_batch(&self, head: &[u8], ticket: &[u8], bytes: &[u8]) -> Result<Ts<Records>> {
+        let records = self.file(head)?.decrypt(ticket, bytes)?;
+        Ok(to_js(&Records {
+            preamble: records.preamble[..].into(),
+            data: records.data[..].into(),
+            ends: records.ends[..].into(),
+            indexes: Vec::from_iter(records.indexes.iter().map(|&index| index as f64))[..].into(),
+            times: Vec::from_iter(records.times.iter().map(|&time| time as f64))[..].into(),
+        }))
+    }
+
+    #[wasm_bindgen(js_name = verifyBatch)]
+    pub fn verify_batch(&self, head: &[u8], entry: &[u8], bytes: &[u8]) -> Result<()> {
+        Ok(self.file(head)?.verify_batch(entry, bytes)?)
+    }
+}
+
+impl Core {
+    fn file(&self, head: &[u8]) -> Result<File> {
+        Ok(File::new(&self.keyring, head)?)
+    }
+}
