@@ -1,0 +1,56 @@
+import type { KeyInfo } from "../../wasm/keymoot.js";
+import type { Client } from "../client.ts";
+import type { PlainError } from "../errors.ts";
+import { asFailure } from "../net/failures.ts";
+
+const TIMEOUT_MS = 3000;
+
+export interface ServerStatus {
+  id: number;
+  url: string;
+  /** Why the server gave no report. The fields below are then absent. */
+  error?: PlainError;
+  /** Why the server, though it answers, will not release shares. */
+  problem?: string;
+  latencyMs?: number;
+  /** How far its clock is ahead of this machine's. */
+  clockOffsetMs?: number;
+  policy?: { number: number; digest: string };
+  keys?: KeyInfo[];
+}
+
+export interface ClusterStatus {
+  cluster: string;
+  threshold: number;
+  /** How many servers answer and are healthy. */
+  serving: number;
+  servers: ServerStatus[];
+}
+
+export async function surveyStatus(
+  { quorum, keys, cluster }: Client,
+  signal?: AbortSignal,
+): Promise<ClusterStatus> {
+  const options = { signal, timeoutMs: TIMEOUT_MS };
+  const { answers, failures } = await quorum.survey(async (link) => {
+    const { certificates } = await link.call("keys", {}, options);
+    const asked = performance.now();
+    const { problem, policy, time } = await link.call("status", {}, options);
+    const latencyMs = Math.round(performance.now() - asked);
+    const clockOffsetMs = Math.round(time - Date.now() + latencyMs / 2);
+    return { problem, policy, latencyMs, clockOffsetMs, certificates };
+  });
+  signal?.throwIfAborted();
+  const servers = cluster.servers.map(({ id, url }): ServerStatus => {
+    const answer = answers.get(id);
+    if (!answer) return { id, url, error: failures.get(id)?.toJSON() };
+    const { certificates, ...report } = answer;
+    try {
+      return { id, url, ...report, keys: keys.verify(certificates).map(({ info }) => info) };
+    } catch (error) {
+      return { id, url, error: asFailure(error).toJSON() };
+    }
+  });
+  const serving = servers.filter(({ error, problem }) => !error && !problem).length;
+  return { cluster: cluster.id, threshold: cluster.threshold, serving, servers };
+}

@@ -1,0 +1,137 @@
+import pLimit from "p-limit";
+import { type ClusterDescription, type Core, Identity } from "../wasm/keymoot.js";
+import { type ClusterInput, openCluster } from "./cluster.ts";
+import { hasCode, KeymootError } from "./errors.ts";
+import { KeyDirectory } from "./keys.ts";
+import { Credentials, type GetGrant } from "./net/credentials.ts";
+import { Link } from "./net/link.ts";
+import { MAX_REASON } from "./net/protocol.ts";
+import { Quorum, type QuorumOptions } from "./net/quorum.ts";
+import { Engine } from "./threads/engine.ts";
+import type { Outcomes } from "./threads/tasks.ts";
+
+/** Requests at the servers at once. More wait here, where no deadline runs. */
+const MAX_REQUESTS = 16;
+
+export interface ClientOptions extends QuorumOptions {
+  cluster: ClusterInput;
+  /** The text of an identity file. */
+  identity?: string;
+  /** In place of `identity`, or for an identity that the policy does not name. */
+  getGrant?: GetGrant;
+  /** The most worker threads to use: by default one for each core, and at 0 none. */
+  threads?: number;
+}
+
+/** What every call that reaches the servers accepts. */
+export interface RequestOptions {
+  signal?: AbortSignal;
+  /** Why you are asking, for the audit log. At most 500 characters. */
+  reason?: string;
+}
+
+export interface ExchangeOptions extends RequestOptions {
+  /** Of the key, for a server that holds its share but missed the end of key generation. */
+  certificate: Uint8Array;
+  /** Rough guesses at the time that the whole job takes here, and this request at a server. */
+  costMs: { client: number; server: number };
+}
+
+/** What the protocols share: the core, the servers and the threads. */
+export class Client {
+  readonly core: Core;
+  readonly cluster: ClusterDescription;
+  readonly credentials: Credentials;
+  readonly quorum: Quorum;
+  readonly engine: Engine;
+  readonly keys: KeyDirectory;
+  readonly #requests = pLimit(MAX_REQUESTS);
+
+  private constructor(
+    options: ClientOptions,
+    { core, cluster, module }: Awaited<ReturnType<typeof openCluster>>,
+  ) {
+    const { identity, getGrant, threads } = options;
+    if (typeof identity !== "string" && (identity !== undefined || !getGrant)) {
+      throw new KeymootError(
+        "INVALID_INPUT",
+        "connect needs `identity`, the text of an identity file, or `getGrant`",
+      );
+    }
+    this.core = core;
+    this.cluster = cluster;
+    this.credentials = new Credentials(
+      identity === undefined ? Identity.generate() : Identity.parse(identity),
+      cluster.id,
+      getGrant,
+    );
+    const links = cluster.servers.map((server) => new Link(core, this.credentials, server));
+    this.quorum = new Quorum(links, cluster.threshold, options);
+    this.engine = new Engine(core, { module, cluster }, threads);
+    this.keys = new KeyDirectory(core, this.quorum);
+  }
+
+  static async create(options: ClientOptions): Promise<Client> {
+    return new Client(options, await openCluster(options.cluster));
+  }
+
+  /** The name that `t` servers, and so an honest one, give this client. It connects if need be. */
+  async principal(signal?: AbortSignal): Promise<string> {
+    const names: string[] = [];
+    let agreed = "";
+    await this.quorum.gather({
+      ask: (link, signal) => link.principal({ signal }),
+      judge: (_, name) => {
+        names.push(name);
+        agreed = name;
+        return {
+          faults: [],
+          missing: this.quorum.threshold - names.filter((other) => other === name).length,
+        };
+      },
+      costMs: 0,
+      signal,
+    });
+    return agreed;
+  }
+
+  /** Runs one request from start to finish: prepare it, gather and check `t` shares, combine them. */
+  exchange<P extends keyof Outcomes>(
+    protocol: P,
+    args: Parameters<Core[P]>,
+    options: ExchangeOptions,
+  ): Promise<Outcomes[P]> {
+    const { signal, reason, certificate, costMs } = options;
+    if (reason !== undefined && (typeof reason !== "string" || reason.length > MAX_REASON)) {
+      throw new KeymootError("INVALID_INPUT", `a reason is a string of at most ${MAX_REASON} characters`);
+    }
+    return this.engine.run(costMs.client, async (tasks) => {
+      signal?.throwIfAborted();
+      const { handle, request } = await tasks.begin(protocol, args);
+      const params = { request, call: crypto.getRandomValues(new BigUint64Array(1)).join(), reason };
+      const ask = async (link: Link, signal: AbortSignal): Promise<Uint8Array> => {
+        const deadline = { signal, timeoutMs: 10_000 + 20 * costMs.server };
+        try {
+          return await link.call("evaluate", params, deadline);
+        } catch (error) {
+          if (!hasCode(error, "UNKNOWN_KEY")) throw error;
+          await link.call("certify", { certificate }, deadline);
+          return link.call("evaluate", params, deadline);
+        }
+      };
+      const judge = (server: number, answer: Uint8Array) => tasks.offer(handle, server, answer);
+      try {
+        await this.#requests(() => this.quorum.gather({ ask, judge, costMs: costMs.server, signal }));
+      } catch (error) {
+        await Promise.allSettled([tasks.abandon(handle)]);
+        throw error;
+      }
+      return (await tasks.finish(handle)) as Outcomes[P];
+    });
+  }
+
+  close(): void {
+    for (const link of this.quorum.links) link.close();
+    this.engine.close();
+  }
+}

@@ -1,0 +1,29 @@
+import { type ClusterDescription, Core } from "../wasm/keymoot.js";
+import { loadCore } from "./core.ts";
+import { KeymootError, messageOf } from "./errors.ts";
+import type { WorkerSetup } from "./threads/tasks.ts";
+
+/** The contents of `cluster.json`, parsed or as text. */
+export type ClusterInput = ClusterDescription | string;
+
+export interface OpenCluster extends WorkerSetup {
+  core: Core;
+}
+
+/** Loads the core, and has it check the description and its signatures. */
+export async function openCluster(input: ClusterInput): Promise<OpenCluster> {
+  const module = await loadCore();
+  const cluster =
+    typeof input === "string" ? (parseJson("the cluster description", input) as ClusterDescription) : input;
+  return { module, cluster, core: new Core(cluster) };
+}
+
+/** The parser's own message would quote the text, which may be a secret given by mistake. */
+export function parseJson(what: string, text: string): unknown {
+  try {
+    return JSON.parse(text.trim());
+  } catch (error) {
+    const where = /at position \d+/.exec(messageOf(error))?.[0];
+    throw new KeymootError("INVALID_INPUT", `${what} is not JSON${where ? ` (${where})` : ""}`);
+  }
+}

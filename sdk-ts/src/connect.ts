@@ -1,0 +1,67 @@
+import type { KeyInfo } from "../wasm/keymoot.js";
+import { Audit } from "./admin/audit.ts";
+import { Admin } from "./admin/index.ts";
+import { Client, type ClientOptions } from "./client.ts";
+import type { KeyLookup } from "./keys.ts";
+import { RecordsKey } from "./records/index.ts";
+
+export interface ConnectOptions extends ClientOptions {
+  signal?: AbortSignal;
+  /** Returns at once, and reaches the servers only when a call needs them. */
+  lazy?: boolean;
+}
+
+/**
+ * Connects to a cluster, and resolves once `t` servers have accepted this client.
+ *
+ * ```ts
+ * const kms = await connect({ cluster, identity });
+ * ```
+ */
+export async function connect(options: ConnectOptions): Promise<Keymoot> {
+  const client = await Client.create(options);
+  try {
+    if (!options.lazy) await client.principal(options.signal);
+  } catch (error) {
+    client.close();
+    throw error;
+  }
+  return new Keymoot(client);
+}
+
+/** A client of one cluster. It is safe to use from many calls at once. */
+export class Keymoot {
+  readonly admin: Admin;
+  readonly audit: Audit;
+  readonly #client: Client;
+
+  /** @internal */
+  constructor(client: Client) {
+    this.#client = client;
+    this.admin = new Admin(client);
+    this.audit = new Audit(client);
+  }
+
+  records(key: string): RecordsKey {
+    return new RecordsKey(this.#client, key);
+  }
+
+  /** The name by which the policy knows this client. */
+  principal({ signal }: { signal?: AbortSignal } = {}): Promise<string> {
+    return this.#client.principal(signal);
+  }
+
+  /** Every version of every key. */
+  async keys({ signal }: { signal?: AbortSignal } = {}): Promise<KeyInfo[]> {
+    return (await this.#client.keys.list(undefined, signal)).map(({ info }) => info);
+  }
+
+  async key(name: string, lookup?: KeyLookup): Promise<KeyInfo> {
+    return (await this.#client.keys.find(name, undefined, lookup)).info;
+  }
+
+  /** Ends the connections and the worker threads. An idle client does not keep Node running either way. */
+  close(): void {
+    this.#client.close();
+  }
+}

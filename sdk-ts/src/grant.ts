@@ -1,0 +1,66 @@
+import { type CryptoKey, importPKCS8, type JWK, type KeyObject, SignJWT } from "jose";
+import type { Operation } from "../wasm/keymoot.js";
+import { KeymootError } from "./errors.ts";
+import { type Time, toMilliseconds } from "./records/selection.ts";
+
+export const GRANT_TYPE = "keymoot-grant+jwt";
+
+/** One thing that a grant allows, as far as the policy's rules for its issuer allow it too. */
+export interface GrantScope {
+  key: string;
+  operations: Operation[];
+  dataset?: string;
+  labels?: Record<string, string>;
+  from?: Time;
+  to?: Time;
+}
+
+export interface GrantOptions {
+  /** The cluster's id. Take it from your own copy of `cluster.json`, not from the client. */
+  cluster: string;
+  /** The issuer's name in the policy. */
+  issuer: string;
+  /** The issuer's private key: PKCS #8 PEM text, or a key that `jose` accepts. */
+  privateKey: string | CryptoKey | KeyObject | JWK;
+  /** The one that the policy pins. `"ES256"` by default. */
+  algorithm?: string;
+  /** Who the holder is to your app. Audit logs show `issuer:subject`. */
+  subject: string;
+  /** What `getGrant` was given. Only the holder of that key can use the grant. */
+  sessionKey: string;
+  allow: GrantScope[];
+  /** 600 by default. */
+  lifetimeSeconds?: number;
+}
+
+/** Issues a grant: a short-lived JWT with which one client session may do what `allow` lists. */
+export async function issueGrant(options: GrantOptions): Promise<string> {
+  const {
+    cluster,
+    issuer,
+    privateKey,
+    algorithm = "ES256",
+    subject,
+    sessionKey,
+    lifetimeSeconds = 600,
+  } = options;
+  if (typeof sessionKey !== "string" || !/^[\w-]{43}$/.test(sessionKey)) {
+    throw new KeymootError("INVALID_INPUT", "sessionKey must be the text that getGrant was given");
+  }
+  const time = (value: Time | undefined, name: string): number | undefined =>
+    value === undefined ? undefined : toMilliseconds(value, () => `a scope's \`${name}\``);
+  const allow = options.allow.map((scope) => ({
+    ...scope,
+    from: time(scope.from, "from"),
+    to: time(scope.to, "to"),
+  }));
+  const now = Math.floor(Date.now() / 1000);
+  return new SignJWT({ allow, cnf: { jwk: { kty: "OKP", crv: "X25519", x: sessionKey } } })
+    .setProtectedHeader({ alg: algorithm, typ: GRANT_TYPE })
+    .setIssuer(issuer)
+    .setSubject(subject)
+    .setAudience(cluster)
+    .setIssuedAt(now)
+    .setExpirationTime(now + lifetimeSeconds)
+    .sign(typeof privateKey === "string" ? await importPKCS8(privateKey, algorithm) : privateKey);
+}

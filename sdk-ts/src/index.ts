@@ -1,0 +1,35 @@
+export type {
+  AuditHead,
+  BatchInfo,
+  ClusterDescription,
+  Fault,
+  FileHeader,
+  FileInfo,
+  KeyInfo,
+  Kind,
+  Operation,
+  Order,
+  OrderStatus,
+  Part,
+  PolicyOrder,
+  Records,
+  Scheme,
+  Span,
+} from "../wasm/keymoot.js";
+export type { Audit, AuditAccess, AuditFilter, LogCheck, Unreached } from "./admin/audit.ts";
+export type { Admin } from "./admin/index.ts";
+export type { ClusterStatus, ServerStatus } from "./admin/status.ts";
+export type { Bytes } from "./bytes.ts";
+export type { RequestOptions } from "./client.ts";
+export type { ClusterInput } from "./cluster.ts";
+export { type ConnectOptions, connect, type Keymoot } from "./connect.ts";
+export { type ErrorCode, KeymootError } from "./errors.ts";
+export { type GrantOptions, type GrantScope, issueGrant } from "./grant.ts";
+export { generateIdentity, type NewIdentity, publicPartOf } from "./identity.ts";
+export type { GetGrant } from "./net/credentials.ts";
+export type { DecryptOptions } from "./records/decrypt.ts";
+export type { EncryptOptions } from "./records/encrypt.ts";
+export type { Decryption, RecordEntry, RecordsKey } from "./records/index.ts";
+export { inspect, type VerifyOptions, verify } from "./records/offline.ts";
+export type { Time } from "./records/selection.ts";
+export type { RangeSource, Source } from "./records/source.ts";

@@ -1,0 +1,20 @@
+// What the key server shares with the SDK. It is no part of the SDK's interface, and changes freely.
+
+export { coreCount, parentThread, spawnThread } from "#platform";
+export * as wasm from "../wasm/keymoot.js";
+export { AUDIT_DETAIL, type AuditDetail, chainHash } from "./admin/entry.ts";
+export { type OpenCluster, openCluster, parseJson } from "./cluster.ts";
+export { loadCore, using } from "./core.ts";
+export { hasCode, messageOf } from "./errors.ts";
+export { GRANT_TYPE } from "./grant.ts";
+export { Channel, MAX_MESSAGE } from "./net/channel.ts";
+export { Connection } from "./net/connection.ts";
+export { Credentials } from "./net/credentials.ts";
+export { Link } from "./net/link.ts";
+export { type AuditRow, CALL, CALLS, type Method, type Params, type Result, time } from "./net/protocol.ts";
+export { Frames, MAX_FRAME } from "./net/socket.ts";
+export * from "./text.ts";
+export { Handles } from "./threads/handles.ts";
+export { ThreadPool } from "./threads/pool.ts";
+export { type Remote, serveThread, talk } from "./threads/port.ts";
+export type { WorkerSetup } from "./threads/tasks.ts";

@@ -1,0 +1,90 @@
+import type { Core, KeyInfo, Kind } from "../wasm/keymoot.js";
+import { KeymootError } from "./errors.ts";
+import type { Quorum } from "./net/quorum.ts";
+
+/** How long a client goes on with what it last heard about a key. */
+const FRESH_MS = 30_000;
+
+export interface CertifiedKey {
+  info: KeyInfo;
+  certificate: Uint8Array;
+}
+
+export interface KeyLookup {
+  /** By default, the latest. */
+  version?: number;
+  signal?: AbortSignal;
+}
+
+/** Finds keys' public data. It believes certificates, not servers. */
+export class KeyDirectory {
+  readonly #core: Core;
+  readonly #quorum: Quorum;
+  readonly #known = new Map<string, { keys: CertifiedKey[]; at: number }>();
+
+  constructor(core: Core, quorum: Quorum) {
+    this.#core = core;
+    this.#quorum = quorum;
+  }
+
+  async find(
+    name: string,
+    kind: Kind | undefined,
+    { version, signal }: KeyLookup = {},
+  ): Promise<CertifiedKey> {
+    const pick = (keys: CertifiedKey[]): CertifiedKey | undefined =>
+      keys.findLast(({ info }) => version === undefined || info.version === version);
+    const known = this.#known.get(name);
+    let key = known && performance.now() - known.at < FRESH_MS ? pick(known.keys) : undefined;
+    if (!key) {
+      const keys = await this.list(name, signal);
+      if (keys.length > 0) this.#known.set(name, { keys, at: performance.now() });
+      key = pick(keys);
+    }
+    if (!key) {
+      const which = version === undefined ? "" : `version ${version} of a `;
+      throw new KeymootError("UNKNOWN_KEY", `the cluster has no ${which}key named ${JSON.stringify(name)}`);
+    }
+    if (kind && key.info.kind !== kind) {
+      throw new KeymootError(
+        "WRONG_KEY_KIND",
+        `key ${name} is of kind ${key.info.kind}, and this needs ${kind}`,
+      );
+    }
+    return key;
+  }
+
+  /** What `t` servers hold between them, by name and then oldest first. An honest one hides nothing. */
+  async list(name?: string, signal?: AbortSignal): Promise<CertifiedKey[]> {
+    const found = new Map<string, CertifiedKey>();
+    let missing = this.#quorum.threshold;
+    await this.#quorum.gather({
+      ask: async (link, signal) => this.verify((await link.call("keys", { name }, { signal })).certificates),
+      judge: (_, keys) => {
+        for (const key of keys.filter(({ info }) => name === undefined || info.name === name)) {
+          found.set(`${key.info.fingerprint} ${key.info.epoch}`, key);
+        }
+        return { faults: [], missing: --missing };
+      },
+      costMs: 0,
+      signal,
+    });
+    return [...found.values()].sort(
+      ({ info: a }, { info: b }) =>
+        a.name.localeCompare(b.name, "en") || a.version - b.version || a.epoch - b.epoch,
+    );
+  }
+
+  /** Checks the certificates that one server sent. */
+  verify(certificates: Uint8Array[]): CertifiedKey[] {
+    try {
+      return certificates.map((bytes) => ({
+        info: this.#core.verifyCertificate(bytes),
+        certificate: bytes.slice(),
+      }));
+    } catch (cause) {
+      if (cause instanceof KeymootError && cause.code === "UNSUPPORTED_VERSION") throw cause;
+      throw new KeymootError("PEER_MISBEHAVED", "sent a certificate that does not hold", { cause });
+    }
+  }
+}

@@ -1,0 +1,94 @@
+// The calls that a server answers. Each side checks what it receives against these schemas.
+
+import * as v from "valibot";
+import type { AuditHead, Order } from "../../wasm/keymoot.js";
+import { ERROR_CODES } from "../errors.ts";
+import { END_OF_TIME, printable } from "../text.ts";
+
+const bytes = v.custom<Uint8Array>((value) => value instanceof Uint8Array);
+export const count = v.pipe(v.number(), v.safeInteger(), v.minValue(0));
+export const time = v.pipe(v.number(), v.safeInteger(), v.minValue(-END_OF_TIME), v.maxValue(END_OF_TIME));
+export const span = v.object({ from: time, to: time });
+const text = (length: number) => v.pipe(v.string(), v.maxLength(length));
+/** Text from a server that may end up on a terminal. */
+const shown = v.pipe(
+  v.string(),
+  v.transform((line) => printable(line.slice(0, 2000))),
+);
+/** A value that only the core can check. */
+const opaque = <T>() => v.custom<T>((value) => typeof value === "object" && value !== null);
+
+export const MAX_REASON = 500;
+
+/** One entry of one server's audit log, exactly as it is stored and hashed. */
+const auditRow = v.object({
+  position: count,
+  time,
+  principal: v.string(),
+  key: v.string(),
+  detail: v.string(),
+  hash: v.string(),
+});
+export type AuditRow = v.InferOutput<typeof auditRow>;
+
+export const CALLS = {
+  /** Comes first on every connection, and again with a renewed grant. */
+  hello: {
+    params: v.object({ grant: v.optional(text(12_000)) }),
+    result: v.object({ principal: text(256) }),
+  },
+  status: {
+    params: v.object({}),
+    result: v.object({
+      problem: v.optional(shown),
+      policy: v.object({ number: count, digest: shown }),
+      time,
+    }),
+  },
+  /** A key's certificates, or every key's, and the highest epoch at which one was attempted. */
+  keys: {
+    params: v.object({ name: v.optional(text(64)) }),
+    result: v.object({ certificates: v.array(bytes), epoch: count }),
+  },
+  certify: { params: v.object({ certificate: bytes }), result: v.object({}) },
+  /** `call` is the same at every server, so that their audit entries can be matched up. */
+  evaluate: {
+    params: v.object({ request: bytes, call: text(64), reason: v.optional(text(MAX_REASON)) }),
+    result: bytes,
+  },
+  createKey: { params: v.object({ order: opaque<Order>() }), result: v.object({ certificate: bytes }) },
+  setPolicy: { params: v.object({ order: opaque<Order>() }), result: v.object({}) },
+  getPolicy: { params: v.object({}), result: v.object({ order: v.optional(opaque<Order>()) }) },
+  /** A page of the audit log: the rows that match, among the positions from `start` up to `next`. */
+  audit: {
+    params: v.object({
+      start: count,
+      principal: v.optional(text(256)),
+      key: v.optional(text(64)),
+      from: v.optional(time),
+      to: v.optional(time),
+    }),
+    result: v.object({ head: opaque<AuditHead>(), rows: v.array(auditRow), next: count }),
+  },
+  /** From one server to another: message number `step` of a multi-round protocol. */
+  peer: { params: v.object({ run: text(64), step: count, message: bytes }), result: v.object({}) },
+};
+
+export type Method = keyof typeof CALLS;
+export type Params<M extends Method> = v.InferOutput<(typeof CALLS)[M]["params"]>;
+export type Result<M extends Method> = v.InferOutput<(typeof CALLS)[M]["result"]>;
+
+export const CALL = v.object({ id: count, method: v.string(), params: v.unknown() });
+
+export const REPLY = v.object({
+  id: count,
+  result: v.optional(v.unknown()),
+  error: v.optional(
+    v.object({
+      code: v.fallback(v.picklist(ERROR_CODES), "UNAVAILABLE"),
+      message: shown,
+      allowed: v.optional(v.array(span)),
+      retryAfterMs: v.optional(count),
+    }),
+  ),
+});

@@ -1,0 +1,47 @@
+// The client's heavy work. The same functions run on the caller's thread and on workers.
+
+import type {
+  ClusterDescription,
+  Core,
+  Exchange,
+  Records,
+  SealedBatch,
+  Verdict,
+} from "../../wasm/keymoot.js";
+import { Handles } from "./handles.ts";
+
+/** The methods of `Core` that start an exchange with the servers, and what each finishes as. */
+export interface Outcomes {
+  sealBatch: SealedBatch;
+  signManifest: Uint8Array;
+  openNodes: Uint8Array[];
+}
+
+export interface Tasks {
+  begin(protocol: keyof Outcomes, args: unknown[]): { handle: number; request: Uint8Array };
+  offer(handle: number, server: number, answer: Uint8Array): Verdict;
+  finish(handle: number): unknown;
+  abandon(handle: number): void;
+  decryptBatch(head: Uint8Array, ticket: Uint8Array, bytes: Uint8Array): Records;
+  verifyBatch(head: Uint8Array, entry: Uint8Array, bytes: Uint8Array): void;
+}
+
+export interface WorkerSetup {
+  module: WebAssembly.Module;
+  cluster: ClusterDescription;
+}
+
+export function createTasks(core: Core): Tasks {
+  const exchanges = new Handles<Exchange>();
+  return {
+    begin(protocol, args) {
+      const exchange: Exchange = Reflect.apply(core[protocol], core, args);
+      return { handle: exchanges.add(exchange), request: exchange.request };
+    },
+    offer: (handle, server, answer) => exchanges.get(handle).offer(server, answer),
+    finish: (handle) => exchanges.take(handle).finish(),
+    abandon: (handle) => exchanges.take(handle).free(),
+    decryptBatch: (head, ticket, bytes) => core.decryptBatch(head, ticket, bytes),
+    verifyBatch: (head, entry, bytes) => core.verifyBatch(head, entry, bytes),
+  };
+}
