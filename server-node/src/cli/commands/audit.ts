@@ -1,0 +1,194 @@
+import { existsSync } from "node:fs";
+import { type AuditAccess, type AuditHead, KeymootError, type Part, type Unreached } from "@keymoot/sdk";
+import { counted, formatSpan, formatTime, nameServers, parseJson, printable } from "@keymoot/sdk/internal";
+import { type Command, Option } from "commander";
+import { addWindowOptions, parseWindow, type WindowFlags } from "../options.ts";
+import { writeOutput } from "../output.ts";
+import { type Cell, notice, print, printJson, printTable } from "../report.ts";
+import { readText, withClient } from "../setting.ts";
+
+interface QueryFlags extends WindowFlags {
+  principal?: string;
+  key?: string;
+  format: "table" | "json" | "csv";
+}
+
+export function addAuditCommands(program: Command): void {
+  const audit = program.command("audit").description("who was given which keys");
+  const queryCommand = audit
+    .command("query")
+    .description("merge all the servers' logs into one row for each access")
+    .option("--principal <name>", "only this principal's")
+    .option("--key <name>", "only this key's");
+  addWindowOptions(queryCommand, "only accesses")
+    .addOption(
+      new Option("--format <format>", "how to print").choices(["table", "json", "csv"]).default("table"),
+    )
+    .addOption(new Option("--json", "the same as --format json").implies({ format: "json" }))
+    .addOption(new Option("--csv", "the same as --format csv").implies({ format: "csv" }).conflicts("json"))
+    .action(query);
+
+  audit
+    .command("verify")
+    .description("check every server's log for edits and gaps")
+    .option(
+      "--heads <file>",
+      "also check that no log was cut short or rewritten since these heads were saved",
+    )
+    .option("--save <file>", "save the heads, if the logs are whole")
+    .option("--json", "print JSON")
+    .action(verify);
+}
+
+async function query(flags: QueryFlags, command: Command): Promise<void> {
+  const filter = { principal: flags.principal, key: flags.key, ...parseWindow(flags) };
+  const { accesses, unreached } = await withClient(command, (kms) => kms.audit.query(filter));
+  if (flags.format === "json") {
+    printJson({
+      accesses: accesses.map((access) => ({ ...access, time: new Date(access.time) })),
+      unreached,
+    });
+  } else if (flags.format === "csv") {
+    const { default: papa } = await import("papaparse");
+    // A spreadsheet would run a cell that starts like a formula, even after white space.
+    print(
+      papa.unparse([COLUMNS, ...accesses.map((access) => cellsOf(access, Infinity))], {
+        escapeFormulae: /^\s*[=+\-@]|^[\t\r\n]/,
+        newline: "\n",
+      }),
+    );
+  } else {
+    const rows = [COLUMNS.map((name) => name.toUpperCase()), ...accesses.map((access) => cellsOf(access, 3))];
+    const shown = COLUMNS.map((name) => !["writer", "labels", "file", "elements"].includes(name));
+    printTable(rows.map((row) => row.filter((_, i) => shown[i])));
+  }
+  warnUnreached(unreached, "what it alone logged is missing here");
+}
+
+const COLUMNS = [
+  "time",
+  "principal",
+  "operation",
+  "key",
+  "version",
+  "outcome",
+  "servers",
+  "dataset",
+  "writer",
+  "labels",
+  "file",
+  "elements",
+  "records",
+  "times",
+  "reason",
+  "note",
+];
+
+/** `most` is how many ranges a cell lists. */
+function cellsOf(access: AuditAccess, most: number): Cell[] {
+  const {
+    time,
+    principal,
+    operation,
+    key,
+    keyVersion,
+    outcome,
+    servers,
+    deniedBy,
+    file,
+    elements,
+    reason,
+    note,
+  } = access;
+  const runs = joinAdjacent(file?.parts ?? []);
+  const list = (items: string[]): string =>
+    items.slice(0, most).join("; ") + (items.length > most ? `; ${items.length - most} more` : "");
+  return [
+    ...[
+      formatTime(time),
+      principal,
+      operation,
+      key,
+      keyVersion,
+      outcome,
+      (outcome === "denied" ? deniedBy : servers).join(" "),
+    ],
+    ...[
+      file?.dataset,
+      file?.writer,
+      Object.entries(file?.labels ?? {})
+        .map(([name, value]) => `${name}=${value}`)
+        .join("; "),
+      file?.id,
+      elements,
+    ],
+    list(runs.map(({ first, count }) => `[${first}, ${first + count})`)),
+    list(runs.flatMap(({ span }) => (span ? formatSpan(span) : []))),
+    ...[reason, note],
+  ];
+}
+
+/** The tree's nodes mean little to an auditor: show runs of records. JSON keeps each node. */
+function joinAdjacent(parts: Part[]): Part[] {
+  const runs: Part[] = [];
+  for (const part of parts.filter(({ count }) => count > 0)) {
+    const last = runs.at(-1);
+    if (!last || last.first + last.count !== part.first || !last.span !== !part.span) runs.push({ ...part });
+    else {
+      last.count += part.count;
+      if (last.span && part.span)
+        last.span = {
+          from: Math.min(last.span.from, part.span.from),
+          to: Math.max(last.span.to, part.span.to),
+        };
+    }
+  }
+  return runs;
+}
+
+async function verify(
+  { heads, save, json }: { heads?: string; save?: string; json?: boolean },
+  command: Command,
+): Promise<void> {
+  // Heads that are about to be replaced are checked first, or saving would wipe out the evidence.
+  const files = new Set([heads, save !== undefined && existsSync(save) ? save : undefined]);
+  const saved = [...files].flatMap((file) => (file === undefined ? [] : readHeads(file)));
+  const { logs, unreached } = await withClient(command, (kms) => kms.audit.verify({ saved }));
+
+  if (json) printJson({ logs, unreached });
+  else {
+    for (const { server, head, problems } of logs) {
+      if (problems.length === 0)
+        print(`server ${server}: whole, ${counted(head.length, "entry", "entries")}`);
+      for (const problem of problems) print(`server ${server}: ${printable(problem)}`);
+    }
+  }
+  warnUnreached(unreached, "it was not checked");
+  const damaged = logs.filter(({ problems }) => problems.length > 0).map(({ server }) => server);
+  if (damaged.length > 0)
+    throw new KeymootError("DAMAGED_DATA", `the audit log is damaged on ${nameServers(damaged)}`);
+  if (save !== undefined) {
+    const kept = saved.filter((head) => unreached.some(({ server }) => server === head.server));
+    await writeOutput(save, [
+      `${JSON.stringify({ version: 1, heads: [...logs.map(({ head }) => head), ...kept] }, null, 2)}\n`,
+    ]);
+  }
+  if (unreached.length > 0) throw new KeymootError("NO_QUORUM", `not every log was checked`);
+}
+
+function readHeads(file: string): AuditHead[] {
+  const { version, heads } = (parseJson(file, readText(file)) ?? {}) as {
+    version?: unknown;
+    heads?: unknown;
+  };
+  if (version === 1 && Array.isArray(heads)) return heads;
+  throw new KeymootError(
+    "INVALID_INPUT",
+    `${file} is not a file of heads from \`keymoot audit verify --save\``,
+  );
+}
+
+function warnUnreached(unreached: Unreached[], consequence: string): void {
+  for (const { server, message } of unreached)
+    notice(`warning: could not read the log of server ${server}, so ${consequence} (${message})`);
+}

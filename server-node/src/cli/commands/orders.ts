@@ -1,0 +1,101 @@
+// Orders: how a change gathers its administrators' signatures and is carried out.
+
+import { type Keymoot, KeymootError, type Order } from "@keymoot/sdk";
+import { parseJson, printable } from "@keymoot/sdk/internal";
+import { type Command, Option } from "commander";
+import { writeOutput } from "../output.ts";
+import { print, printJson } from "../report.ts";
+import { readText, withClient } from "../setting.ts";
+
+export interface OrderFlags {
+  order?: string;
+  json?: boolean;
+}
+
+export function orderOption(): Option {
+  return new Option(
+    "--order <file>",
+    "change nothing, but write the order to a file for other administrators to sign",
+  );
+}
+
+export function addOrderCommands(program: Command): void {
+  const order = program
+    .command("order")
+    .description("changes that wait in a file for administrators' signatures");
+  order
+    .command("show <file>")
+    .description("show what an order would do, and who has signed it")
+    .option("--json", "print JSON")
+    .action((file: string, { json }: OrderFlags, command: Command) =>
+      withClient(command, async (kms) =>
+        json ? printJson(kms.admin.examine(readOrder(file))) : printOrder(kms, readOrder(file)),
+      ),
+    );
+  addSignCommand(order);
+  order
+    .command("apply <file>")
+    .description("carry out an order that has enough signatures")
+    .option("--json", "print JSON")
+    .action((file: string, flags: OrderFlags, command: Command) =>
+      withClient(command, (kms) => apply(kms, readOrder(file), flags)),
+    );
+}
+
+export function addSignCommand(parent: Command): void {
+  parent
+    .command("sign <file>")
+    .description("add your signature to the order in a file, offline")
+    .action((file: string, _: unknown, command: Command) =>
+      withClient(command, async (kms) => {
+        const signed = kms.admin.sign(readOrder(file));
+        await saveOrder(file, signed);
+        printOrder(kms, signed);
+      }),
+    );
+}
+
+/** Signs a new order, and carries it out, or leaves it in the file that `--order` names. */
+export async function submit(kms: Keymoot, draft: Order, flags: OrderFlags): Promise<void> {
+  const { signaturesNeeded } = kms.admin;
+  if (flags.order === undefined && signaturesNeeded > 1) {
+    throw new KeymootError(
+      "DENIED",
+      `this needs ${signaturesNeeded} administrators' signatures: add --order FILE, and pass that file on`,
+    );
+  }
+  const signed = kms.admin.sign(draft);
+  if (flags.order === undefined) return apply(kms, signed, flags);
+  await saveOrder(flags.order, signed);
+  print(`wrote ${flags.order}, with 1 of the ${signaturesNeeded} signatures that it needs`);
+  print("Others add theirs with `keymoot order sign`; `keymoot order apply` carries it out.");
+}
+
+export async function apply(kms: Keymoot, order: Order, { json }: OrderFlags): Promise<void> {
+  const { key } = await kms.admin.apply(order);
+  if (key) return json ? printJson(key) : print(`created ${key.kind} key ${key.name}`);
+  const number = "setPolicy" in order.action ? order.action.setPolicy.number : undefined;
+  return json ? printJson({ policy: number }) : print(`policy ${number} is in force on every server`);
+}
+
+export function readOrder(file: string): Order {
+  return parseJson(file, readText(file)) as Order;
+}
+
+function saveOrder(file: string, order: Order): Promise<void> {
+  return writeOutput(file, [`${JSON.stringify(order, null, 2)}\n`]);
+}
+
+function printOrder(kms: Keymoot, unchecked: Order): void {
+  const { order, signers } = kms.admin.examine(unchecked);
+  if ("setPolicy" in order.action) {
+    const { number, text } = order.action.setPolicy;
+    print(`sets policy ${number}:`);
+    for (const line of text.trimEnd().split(/\r?\n/)) print(`  | ${printable(line)}`);
+  } else {
+    print(`creates ${order.action.createKey.kind} key ${order.action.createKey.name}`);
+  }
+  print(
+    `signed by ${signers.join(", ") || "nobody"}: ${signers.length} of the ${kms.admin.signaturesNeeded} signatures that it needs`,
+  );
+}

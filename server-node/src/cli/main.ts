@@ -1,0 +1,57 @@
+import { KeymootError } from "@keymoot/sdk";
+import { messageOf, printable } from "@keymoot/sdk/internal";
+import { Command, CommanderError } from "commander";
+import manifest from "../../package.json" with { type: "json" };
+import { addAuditCommands } from "./commands/audit.ts";
+import { addIdentityCommands } from "./commands/identity.ts";
+import { addKeyCommands } from "./commands/keys.ts";
+import { addOrderCommands } from "./commands/orders.ts";
+import { addPolicyCommands } from "./commands/policy.ts";
+import { addRecordsCommands } from "./commands/records.ts";
+import { addServerCommands } from "./commands/servers.ts";
+import { addStatusCommand } from "./commands/status.ts";
+import { EXIT_CODES, FAILED, USAGE } from "./exit-codes.ts";
+
+const program = new Command("keymoot")
+  .description("Key management in which no machine ever holds a key.")
+  .version(manifest.version)
+  .option(
+    "--cluster <file>",
+    "the cluster description (default: $KEYMOOT_CLUSTER, then .keymoot/cluster.json)",
+  )
+  .option("--identity <file>", "who you are (default: $KEYMOOT_IDENTITY, then .keymoot/admin.identity)")
+  .configureHelp({ showGlobalOptions: true })
+  .addHelpText(
+    "after",
+    "\nExit codes: 0 done, 1 failed, 2 usage or bad input, 3 denied, 4 no quorum, 5 damaged data.",
+  )
+  .exitOverride();
+
+for (const add of [
+  addRecordsCommands,
+  addKeyCommands,
+  addIdentityCommands,
+  addPolicyCommands,
+  addOrderCommands,
+  addAuditCommands,
+  addStatusCommand,
+  addServerCommands,
+]) {
+  add(program);
+}
+
+// A reader that has seen enough, such as `head`, is no failure.
+process.stdout.on("error", (error: NodeJS.ErrnoException) =>
+  error.code === "EPIPE" ? process.exit(0) : fail(error),
+);
+
+program.parseAsync().catch(fail);
+
+function fail(error: unknown): void {
+  let code = FAILED;
+  if (error instanceof CommanderError) code = error.exitCode === 0 ? 0 : USAGE;
+  else process.stderr.write(`keymoot: ${printable(messageOf(error))}\n`);
+  if (error instanceof KeymootError) code = EXIT_CODES[error.code];
+  // Input or a hung server may still be pending. What was written must get out first.
+  process.stdout.write("", () => process.exit(code));
+}

@@ -1,0 +1,76 @@
+import { randomBytes } from "node:crypto";
+import { createWriteStream, rmSync } from "node:fs";
+import { link, open, realpath, rename, stat } from "node:fs/promises";
+import { basename, dirname, join } from "node:path";
+import { pipeline } from "node:stream/promises";
+import { KeymootError } from "@keymoot/sdk";
+import { systemMessage } from "./setting.ts";
+
+type Chunks = Iterable<Uint8Array | string> | AsyncIterable<Uint8Array | string>;
+
+export interface OutputOptions {
+  /** Only the owner may read the file. */
+  secret?: boolean;
+  /** A file that is there already is an error. */
+  exclusive?: boolean;
+}
+
+const SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
+
+/** Writes to stdout, or to a file that appears whole or not at all. */
+export async function writeOutput(
+  path: string | undefined,
+  chunks: Chunks,
+  options: OutputOptions = {},
+): Promise<void> {
+  if (path === undefined || path === "-") {
+    for await (const chunk of chunks) {
+      if (!process.stdout.write(chunk)) await new Promise((resolve) => process.stdout.once("drain", resolve));
+    }
+    return;
+  }
+  try {
+    const existing = await stat(path).catch(() => undefined);
+    // A device or a pipe cannot be replaced.
+    if (existing && !existing.isFile()) await pipeline(chunks, createWriteStream(path));
+    else if (existing) await replace(await realpath(path), chunks, options, existing.mode);
+    else await replace(path, chunks, options);
+  } catch (error) {
+    const { syscall, code } = error as NodeJS.ErrnoException;
+    if (code === "EEXIST") throw new KeymootError("CONFLICT", `${path} exists already`);
+    throw syscall && syscall !== "read" ? new Error(`cannot write ${path}: ${systemMessage(error)}`) : error;
+  }
+}
+
+async function replace(
+  path: string,
+  chunks: Chunks,
+  { secret, exclusive }: OutputOptions,
+  oldMode = 0o666,
+): Promise<void> {
+  const temporary = join(
+    dirname(path),
+    `.${basename(path).slice(0, 50)}.${randomBytes(6).toString("hex")}.part`,
+  );
+  const discard = (): void => rmSync(temporary, { force: true });
+  const interrupted = (signal: NodeJS.Signals): void => {
+    discard();
+    process.kill(process.pid, signal);
+  };
+  for (const signal of SIGNALS) process.once(signal, interrupted);
+  process.once("exit", discard);
+  try {
+    const file = await open(temporary, "wx", oldMode & (secret ? 0o600 : 0o666));
+    try {
+      await file.writeFile(chunks as never);
+      await file.sync();
+    } finally {
+      await file.close();
+    }
+    await (exclusive ? link : rename)(temporary, path);
+  } finally {
+    discard();
+    for (const signal of SIGNALS) process.off(signal, interrupted);
+    process.off("exit", discard);
+  }
+}

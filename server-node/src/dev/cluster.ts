@@ -1,0 +1,118 @@
+import { type ChildProcess, fork } from "node:child_process";
+import { once } from "node:events";
+import { closeSync, mkdirSync, openSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import { type ClusterDescription, connect, KeymootError } from "@keymoot/sdk";
+import { DevFolder } from "./folder.ts";
+
+const FIRST_POLICY = `version: 1
+
+# Pages that may connect from a browser.
+origins:
+  - http://localhost:*
+  - http://127.0.0.1:*
+
+rules:
+  - principal: admin
+    key: "*"
+    operations: ["*"]
+`;
+
+export interface DevOptions {
+  dir: string;
+  /** 3 by default, or what `dir` holds. */
+  servers?: number;
+  /** 2 by default, or what `dir` holds. */
+  threshold?: number;
+  /** Hears of a server that ends by itself. It is not started again. */
+  onExit?: (id: number, logFile: string) => void;
+}
+
+export interface DevCluster {
+  cluster: ClusterDescription;
+  /** The text of the identity that may do everything. */
+  admin: string;
+  servers: { id: number; url: string; pid: number | undefined }[];
+  stop(): Promise<void>;
+}
+
+/**
+ * Runs a cluster on loopback, one process for each server, with the records key `default`. All its
+ * secrets are in one folder, so it protects nothing: it is for development and tests.
+ */
+export async function startDevCluster(options: DevOptions): Promise<DevCluster> {
+  const folder = new DevFolder(options.dir);
+  const cluster = await folder.prepare(options);
+  const admin = readFileSync(folder.adminFile, "utf8");
+  const processes = cluster.servers.map(({ id, url }) => ({ id, url, ...launch(folder, id) }));
+  let stopping = false;
+  const stop = async (): Promise<void> => {
+    stopping = true;
+    await Promise.all(processes.map(({ child }) => terminate(child)));
+  };
+
+  try {
+    await Promise.all(processes.map(({ ready }) => ready));
+    const kms = await connect({ cluster, identity: admin, threads: 0 });
+    try {
+      if (!(await kms.admin.policy()))
+        await kms.admin.apply(kms.admin.sign(kms.admin.draftPolicy(FIRST_POLICY, 0)));
+      if (!(await kms.keys()).some(({ name }) => name === "default"))
+        await kms.admin.createKey("default", "records");
+    } finally {
+      kms.close();
+    }
+  } catch (error) {
+    await stop();
+    throw error;
+  }
+  for (const { id, child, logFile } of processes)
+    child.once("exit", () => stopping || options.onExit?.(id, logFile));
+  return {
+    cluster,
+    admin,
+    servers: processes.map(({ id, url, child }) => ({ id, url, pid: child.pid })),
+    stop,
+  };
+}
+
+function launch(
+  folder: DevFolder,
+  id: number,
+): { child: ChildProcess; ready: Promise<unknown>; logFile: string } {
+  const dir = folder.serverFolder(id);
+  mkdirSync(dir, { recursive: true, mode: 0o700 });
+  const logFile = join(dir, "server.log");
+  const log = openSync(logFile, "a", 0o600);
+  const args = [
+    "server",
+    "start",
+    "--cluster",
+    folder.clusterFile,
+    "--identity",
+    folder.serverIdentityFile(id),
+    "--dir",
+    dir,
+  ];
+  const child = fork(new URL("./cli.js", import.meta.url), args, {
+    stdio: ["ignore", log, log, "ipc"],
+    execArgv: [],
+  });
+  closeSync(log);
+  const ready = new Promise((resolve, reject) => {
+    child.once("message", resolve).once("error", reject);
+    child.once("exit", () => {
+      const lastLine = readFileSync(logFile, "utf8").trimEnd().split("\n").at(-1);
+      reject(new KeymootError("UNAVAILABLE", `server ${id} did not start; ${logFile} ends: ${lastLine}`));
+    });
+  });
+  return { child, ready, logFile };
+}
+
+async function terminate(child: ChildProcess): Promise<void> {
+  if (child.exitCode !== null || child.signalCode !== null) return;
+  const force = setTimeout(() => child.kill("SIGKILL"), 3000);
+  child.kill();
+  await once(child, "exit");
+  clearTimeout(force);
+}

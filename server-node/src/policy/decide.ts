@@ -1,0 +1,89 @@
+// Whether some rules allow a request. Every kind of key, and `policy check`, comes through here.
+
+import type { Span } from "@keymoot/sdk";
+import { contains, END_OF_TIME, formatSpan, formatTime } from "@keymoot/sdk/internal";
+import type { Right, RuleFields } from "./schema.ts";
+
+/** What a rule and a grant's scope have in common. */
+export type Scope = Pick<RuleFields, "key" | "operations" | "dataset" | "labels" | "from" | "to" | "expires">;
+
+export interface Question {
+  operation: Right;
+  key: string;
+  file?: {
+    dataset: string;
+    labels: Record<string, string>;
+    timed: boolean;
+    parts: { count: number; span?: Span }[];
+  };
+}
+
+export interface Decision<S> {
+  /** Each is a set of scopes that together allow the request. With none, it is denied. */
+  ways: S[][];
+  /** The times that the scopes do allow, apart from which they fit the request. */
+  windows: Span[];
+}
+
+export function decide<S extends Scope>(scopes: readonly S[], question: Question, now: number): Decision<S> {
+  const fitting = scopes.filter((scope) => mismatch(scope, question, now) === undefined);
+  const windows = union(fitting.map(windowOf));
+  // A part without records holds only a preamble, which belongs to every window.
+  const parts = question.file?.parts.filter(({ count }) => count > 0) ?? [];
+  const within = (allowed: Span[]): boolean =>
+    parts.every(({ span }) => span !== undefined && allowed.some((window) => contains(window, span)));
+
+  const alone = fitting.filter((scope) => !hasWindow(scope) || within([windowOf(scope)]));
+  if (alone.length > 0) return { ways: alone.map((scope) => [scope]), windows };
+  if (fitting.length === 0 || !within(windows)) return { ways: [], windows };
+  const isUsed = (scope: S): boolean =>
+    parts.some(({ span }) => span && intersect([windowOf(scope)], [span]).length > 0);
+  return { ways: [fitting.filter(isUsed)], windows };
+}
+
+/** Why a scope does not apply to a request, whatever its times. */
+export function mismatch(
+  scope: Scope,
+  { operation, key, file }: Question,
+  now: number,
+): (() => string) | undefined {
+  const { dataset, labels, expires } = scope;
+  if (scope.key !== "*" && scope.key !== key) return () => `it is for key ${scope.key}`;
+  if (!scope.operations.includes(operation) && (operation === "audit" || !scope.operations.includes("*"))) {
+    return () => `it allows only ${scope.operations.join(", ")}`;
+  }
+  if (expires !== undefined && now >= expires) return () => `it expired at ${formatTime(expires)}`;
+  if (dataset !== undefined && dataset !== file?.dataset)
+    return () => `it is for dataset ${JSON.stringify(dataset)}`;
+  for (const [name, value] of labels ?? []) {
+    if (file?.labels[name] !== value) return () => `it needs the label ${name}=${JSON.stringify(value)}`;
+  }
+  if (hasWindow(scope) && !file?.timed)
+    return () => `it is for ${formatSpan(windowOf(scope))}, and this has no times`;
+  return undefined;
+}
+
+export function hasWindow({ from, to }: Scope): boolean {
+  return from !== undefined || to !== undefined;
+}
+
+export function windowOf({ from = -END_OF_TIME, to = END_OF_TIME }: Scope): Span {
+  return { from, to };
+}
+
+export function intersect(these: Span[], those: Span[]): Span[] {
+  const pairs = these.flatMap((a) =>
+    those.map((b) => ({ from: Math.max(a.from, b.from), to: Math.min(a.to, b.to) })),
+  );
+  return pairs.filter(({ from, to }) => from < to);
+}
+
+function union(spans: Span[]): Span[] {
+  const merged: Span[] = [];
+  for (const span of spans.toSorted((a, b) => a.from - b.from)) {
+    const last = merged.at(-1);
+    if (last && span.from <= last.to) last.to = Math.max(last.to, span.to);
+    else merged.push({ ...span });
+  }
+  return merged;
+}

@@ -1,0 +1,65 @@
+import { KeymootError } from "@keymoot/sdk";
+import { counted, END_OF_TIME, formatSpan } from "@keymoot/sdk/internal";
+import { formatDuration } from "../duration.ts";
+import { authorize } from "./authorize.ts";
+import { mismatch, type Question, windowOf } from "./decide.ts";
+import type { Policy, Rule } from "./policy.ts";
+import type { Right } from "./schema.ts";
+
+/** A request as a person would put it. With neither time, it is for all times. */
+export interface Supposition {
+  operation: Right;
+  key: string;
+  dataset: string;
+  labels: Record<string, string>;
+  from?: number;
+  to?: number;
+}
+
+export interface Explanation {
+  allowed: boolean;
+  summary: string;
+  /** Each of the principal's rules. */
+  rules: { line: number; verdict: string }[];
+}
+
+/** What a server would decide, by the server's own code, and what each rule has to do with it. */
+export function explain(policy: Policy, principal: string, request: Supposition, now: number): Explanation {
+  const { operation, key, dataset, labels, from = -END_OF_TIME, to = END_OF_TIME } = request;
+  const isAboutFile = operation === "encrypt" || operation === "decrypt";
+  const file = { dataset, labels, timed: true, parts: [{ count: 1, span: { from, to } }] };
+  const question: Question = { operation, key, file: isAboutFile ? file : undefined };
+
+  const [issuer = "", subject] = principal.split(":");
+  if (subject === undefined ? !policy.isPrincipal(principal) : !policy.issuer(issuer)) {
+    return {
+      allowed: false,
+      summary: `the policy does not know ${subject === undefined ? principal : `the issuer ${issuer}`}`,
+      rules: [],
+    };
+  }
+
+  let [used, summary] = [
+    [] as Rule[],
+    `${principal} may do this${subject === undefined ? "" : ", if the grant allows it too"}`,
+  ];
+  try {
+    used = authorize(policy, { name: principal }, question, now).flat();
+  } catch (error) {
+    if (!(error instanceof KeymootError)) throw error;
+    summary = error.message;
+  }
+  const verdict = (rule: Rule): string => {
+    const { quota } = rule;
+    if (!used.includes(rule))
+      return `does not apply: ${mismatch(rule, question, now)?.() ?? `it is for ${formatSpan(windowOf(rule))} only`}`;
+    return quota
+      ? `allows it, up to ${counted(quota.elements, "element")} in ${formatDuration(quota.per)}`
+      : "allows it";
+  };
+  return {
+    allowed: used.length > 0,
+    summary,
+    rules: policy.rulesFor(principal).map((rule) => ({ line: rule.line, verdict: verdict(rule) })),
+  };
+}

@@ -1,0 +1,167 @@
+import { type ClusterDescription, KeymootError } from "@keymoot/sdk";
+import { printable, wasm } from "@keymoot/sdk/internal";
+import * as v from "valibot";
+import { type Document, isMap, isNode, LineCounter, parseDocument } from "yaml";
+import { DOCUMENT, type Issuer, type PolicyDocument, type RuleFields } from "./schema.ts";
+
+const MAX_POLICY_LENGTH = 4 << 20;
+
+export const EMPTY_POLICY = "version: 1\n";
+
+export interface Rule extends RuleFields {
+  /** Where it stands in the document. */
+  line: number;
+}
+
+type Path = (string | number)[];
+
+/** Every value is read as text, so that a dataset named `2024` or `no` is just that. */
+export function parseYaml(text: string, lineCounter?: LineCounter): Document {
+  return parseDocument(text, { schema: "failsafe", lineCounter, prettyErrors: false });
+}
+
+/** A checked policy document, indexed for deciding. It needs the core to be loaded. */
+export class Policy {
+  readonly #document: PolicyDocument;
+  /** Principals by channel key, the administrators among them. */
+  readonly #names = new Map<string, string>();
+  readonly #principalRules = new Map<string, Rule[]>();
+  readonly #issuerRules = new Map<string, Rule[]>();
+  readonly #locate: (path: Path) => number;
+
+  constructor(text: string, cluster: ClusterDescription) {
+    if (text.length > MAX_POLICY_LENGTH) {
+      throw new KeymootError(
+        "LIMIT_EXCEEDED",
+        `the policy is over the limit of ${MAX_POLICY_LENGTH} characters`,
+      );
+    }
+    const lines = new LineCounter();
+    const yaml = parseYaml(text, lines);
+    this.#locate = (path) => lines.linePos(offsetOf(yaml, path)).line;
+    const [syntax] = [...yaml.errors, ...yaml.warnings];
+    if (syntax) throw invalid(lines.linePos(syntax.pos[0]).line, syntax.message);
+
+    const result = v.safeParse(DOCUMENT, yaml.toJS(), { abortEarly: true });
+    if (!result.success) {
+      const [{ path = [], message }] = result.issues;
+      throw this.#invalid(
+        path.map(({ key }) => key as string | number),
+        message,
+      );
+    }
+    this.#document = result.output;
+    this.#indexPrincipals(cluster);
+    for (const [i, rule] of this.#document.rules.entries()) this.#indexRule(rule, ["rules", i]);
+  }
+
+  nameOf(channelKey: string): string | undefined {
+    return this.#names.get(channelKey);
+  }
+
+  isPrincipal(name: string): boolean {
+    return this.#principalRules.has(name);
+  }
+
+  isGroup(name: string): boolean {
+    return this.#document.groups.has(name);
+  }
+
+  issuer(name: string): Issuer | undefined {
+    return this.#document.issuers.get(name);
+  }
+
+  /** The rules for a principal, or for `issuer:subject`, the holder of a grant. */
+  rulesFor(principal: string): Rule[] {
+    const colon = principal.indexOf(":");
+    return (
+      (colon < 0 ? this.#principalRules.get(principal) : this.#issuerRules.get(principal.slice(0, colon))) ??
+      []
+    );
+  }
+
+  allowsOrigin(origin: string): boolean {
+    const anyPort = `${origin.replace(/:\d+$/, "")}:*`;
+    return this.#document.origins.some((listed) => listed === origin || listed === anyPort);
+  }
+
+  #indexPrincipals({ administrators, servers }: ClusterDescription): void {
+    const add = (name: string, channelKey: string): void => {
+      this.#names.set(channelKey, name);
+      this.#principalRules.set(name, []);
+    };
+    for (const { name, identity } of administrators.members) add(name, wasm.channelKeyOf(identity));
+    const serverKeys = servers.map(({ identity }) => wasm.channelKeyOf(identity));
+
+    for (const [name, { channelKey }] of this.#document.principals) {
+      const [path, other] = [["principals", name], this.#names.get(channelKey)];
+      if (serverKeys.includes(channelKey)) throw this.#invalid(path, "has the identity of a key server");
+      if (other !== undefined && other !== name)
+        throw this.#invalid(path, `has the same identity as ${other}`);
+      if (other === undefined && this.isPrincipal(name))
+        throw this.#invalid(path, "is the name of an administrator");
+      add(name, channelKey);
+    }
+    for (const [group, members] of this.#document.groups) {
+      if (this.isPrincipal(group)) throw this.#invalid(["groups", group], "is also the name of a principal");
+      const unknown = members.findIndex((member) => !this.isPrincipal(member));
+      if (unknown >= 0) throw this.#invalid(["groups", group, unknown], "is not listed under principals");
+    }
+    for (const issuer of this.#document.issuers.keys()) this.#issuerRules.set(issuer, []);
+  }
+
+  #indexRule(fields: RuleFields, path: Path): void {
+    const { principal, group, issuer, key, operations, from, to, dataset, labels, quota } = fields;
+    const refuse = (field: string, message: string): never => {
+      throw this.#invalid([...path, field], message);
+    };
+    if ([principal, group, issuer].filter((who) => who !== undefined).length !== 1) {
+      throw this.#invalid(path, "must name exactly one principal, group or issuer");
+    }
+    if (from !== undefined && to !== undefined && from >= to) refuse("to", "must be later than from");
+    if (
+      operations.includes("audit") &&
+      (key !== "*" || (from ?? to ?? dataset ?? labels ?? quota) !== undefined)
+    ) {
+      refuse(
+        "operations",
+        'holds audit, which covers whole logs: give it a rule with key "*" and no other limit but expiry',
+      );
+    }
+
+    const lists: Rule[][] = [];
+    const members =
+      group === undefined
+        ? []
+        : (this.#document.groups.get(group) ?? refuse("group", "is not listed under groups"));
+    for (const name of new Set(principal === undefined ? members : [principal])) {
+      lists.push(this.#principalRules.get(name) ?? refuse("principal", "is not listed under principals"));
+    }
+    if (issuer !== undefined)
+      lists.push(this.#issuerRules.get(issuer) ?? refuse("issuer", "is not listed under issuers"));
+    const rule = { ...fields, line: this.#locate(path) };
+    for (const rules of lists) rules.push(rule);
+  }
+
+  #invalid(path: Path, message: string): KeymootError {
+    const where = path
+      .map((step) => (typeof step === "number" ? `[${step}]` : `.${step}`))
+      .join("")
+      .slice(1);
+    return invalid(this.#locate(path), `${where || "the document"} ${message}`);
+  }
+}
+
+function invalid(line: number, message: string): KeymootError {
+  return new KeymootError("INVALID_INPUT", printable(`policy line ${line}: ${message}`));
+}
+
+/** Where the entry at `path` starts, or else the nearest one that holds it. */
+function offsetOf(yaml: Document, path: Path): number {
+  if (path.length === 0) return 0;
+  const parent = yaml.getIn(path.slice(0, -1), true);
+  const node = isMap(parent)
+    ? parent.items.find(({ key }) => String(key) === path.at(-1))?.key
+    : yaml.getIn(path, true);
+  return (isNode(node) ? node.range?.[0] : undefined) ?? offsetOf(yaml, path.slice(0, -1));
+}

@@ -1,0 +1,16 @@
+import type { ClusterDescription } from "@keymoot/sdk";
+import type { Link, Remote, wasm } from "@keymoot/sdk/internal";
+import type { FastifyBaseLogger } from "fastify";
+import type { StoreApi } from "../store/worker.ts";
+
+/** What every part of a running server has to hand. */
+export interface Context {
+  id: number;
+  cluster: ClusterDescription;
+  core: wasm.Core;
+  identity: wasm.Identity;
+  store: Remote<StoreApi>;
+  /** The other servers. */
+  peers: Link[];
+  log: FastifyBaseLogger;
+}

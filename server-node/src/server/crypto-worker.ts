@@ -1,0 +1,62 @@
+// Where shares are used. They are decrypted here, inside the core, and nowhere else.
+
+import {
+  Handles,
+  parentThread,
+  type Remote,
+  serveThread,
+  using,
+  type WorkerSetup,
+  wasm,
+} from "@keymoot/sdk/internal";
+
+export interface CryptoSetup extends WorkerSetup {
+  identity: string;
+}
+
+/** What a multi-round protocol needs from the server's main thread. */
+export interface ProtocolHost {
+  send(run: string, to: number, message: Uint8Array): void;
+  receive(run: string, from: number): Promise<Uint8Array>;
+  persist(key: wasm.KeyInfo, storedShare: Uint8Array): Promise<void>;
+}
+
+function createCrypto(setup: CryptoSetup, host: Remote<ProtocolHost>) {
+  wasm.initSync({ module: setup.module });
+  const core = new wasm.Core(setup.cluster);
+  const identity = wasm.Identity.parse(setup.identity);
+  const requests = new Handles<wasm.Request>();
+  const shares = new Map<string, wasm.KeyShare>();
+
+  return {
+    /** Does nothing, but starts the thread before the first request has to. */
+    warmUp(): void {},
+
+    parse(bytes: Uint8Array): { handle: number; access: wasm.Access } {
+      const request = new wasm.Request(bytes);
+      return { handle: requests.add(request), access: request.access() };
+    },
+
+    /** `id` names the share, which is decrypted the first time that this thread needs it. */
+    evaluate(handle: number, id: string, storedShare: Uint8Array): Uint8Array {
+      return using(requests.take(handle), (request) => {
+        const share = shares.get(id) ?? core.unlockShare(identity, storedShare);
+        shares.set(id, share);
+        return request.evaluate(share);
+      });
+    },
+
+    discard: (handle: number): void => requests.take(handle).free(),
+
+    generateKey: (run: string, order: wasm.Order): Promise<Uint8Array> =>
+      core.generateKey(identity, order, {
+        send: (to, message) => host.send(run, to, message).finally(() => message.fill(0)),
+        receive: (from) => host.receive(run, from),
+        persist: (key, storedShare) => host.persist(key, storedShare),
+      }),
+  };
+}
+
+export type CryptoApi = ReturnType<typeof createCrypto>;
+
+serveThread(parentThread(), createCrypto);

@@ -1,0 +1,92 @@
+// What the server does for each call, once it knows who is calling.
+
+import { KeymootError } from "@keymoot/sdk";
+import { hasCode, type Method, type Params, type Result } from "@keymoot/sdk/internal";
+import { authorize } from "../policy/authorize.ts";
+import type { Caller } from "./caller.ts";
+import { createKey } from "./create-key.ts";
+import { evaluate } from "./evaluate.ts";
+import type { Services } from "./services.ts";
+
+export type Handlers = {
+  [M in Exclude<Method, "hello">]: (
+    services: Services,
+    caller: Caller,
+    params: Params<M>,
+  ) => Promise<Result<M>>;
+};
+
+export const HANDLERS: Handlers = {
+  evaluate,
+
+  async status({ audit, policies }) {
+    const { number, digest } = policies.current;
+    return { problem: await audit.problem(), policy: { number, digest }, time: Date.now() };
+  },
+
+  keys: async ({ keys }, _, { name }) => keys.list(name),
+
+  async certify({ keys }, _, { certificate }) {
+    await keys.certify(certificate);
+    return {};
+  },
+
+  // An order carries its own authority, so anyone whom the server knows may bring one.
+  async createKey(services, caller, { order }) {
+    return {
+      certificate: await logRefusal(services, caller, "create-key", () => createKey(services, order)),
+    };
+  },
+
+  async setPolicy(services, caller, { order }) {
+    await logRefusal(services, caller, "set-policy", () => services.policies.adopt(order, caller.name));
+    return {};
+  },
+
+  async getPolicy(services, caller) {
+    if (caller.server === undefined) await requireAuditor(services, caller);
+    return { order: services.policies.current.order };
+  },
+
+  async audit(services, caller, params) {
+    await requireAuditor(services, caller);
+    return services.store.readAudit(params);
+  },
+
+  async peer({ post }, { server }, params) {
+    if (server === undefined) throw new KeymootError("DENIED", "only the cluster's servers may send this");
+    post.deliver(server, params);
+    return {};
+  },
+};
+
+async function requireAuditor(services: Services, caller: Caller): Promise<void> {
+  if (caller.administrator) return;
+  const question = { operation: "audit", key: "*" } as const;
+  await logRefusal(services, caller, "audit", async () =>
+    authorize(services.policies.current.policy, caller, question, Date.now()),
+  );
+}
+
+async function logRefusal<T>(
+  { audit }: Services,
+  caller: Caller,
+  operation: string,
+  act: () => Promise<T>,
+): Promise<T> {
+  try {
+    return await act();
+  } catch (error) {
+    // Servers that relay a policy to one another often lose the race, which is no news.
+    if (
+      hasCode(error, "DENIED", "WRONG_CLUSTER") ||
+      (hasCode(error, "CONFLICT") && caller.server === undefined)
+    ) {
+      await audit.denied(
+        { principal: caller.name, key: "", operation, access: `${Math.floor(Date.now() / 60_000)}` },
+        error,
+      );
+    }
+    throw error;
+  }
+}

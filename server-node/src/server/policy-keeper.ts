@@ -1,0 +1,104 @@
+import { KeymootError, type Order, type OrderStatus, type PolicyOrder } from "@keymoot/sdk";
+import { type Link, messageOf } from "@keymoot/sdk/internal";
+import pLimit from "p-limit";
+import { EMPTY_POLICY, Policy } from "../policy/policy.ts";
+import type { AuditLog } from "./audit-log.ts";
+import type { Context } from "./context.ts";
+
+const SYNC_EVERY_MS = 10_000;
+
+export interface PolicyInForce {
+  policy: Policy;
+  number: number;
+  /** Of the order. Empty, like the order itself, before the first policy. */
+  digest: string;
+  order?: Order;
+}
+
+/** Holds the policy in force, takes only newer signed ones, and keeps the other servers up to date. */
+export class PolicyKeeper {
+  readonly #context: Context;
+  readonly #audit: AuditLog;
+  readonly #oneAtATime = pLimit(1);
+  #current: PolicyInForce;
+  #timer?: NodeJS.Timeout;
+
+  private constructor(context: Context, audit: AuditLog, stored: string | undefined) {
+    this.#context = context;
+    this.#audit = audit;
+    this.#current = stored
+      ? this.#parse(this.#check(JSON.parse(stored)))
+      : { policy: new Policy(EMPTY_POLICY, context.cluster), number: 0, digest: "" };
+  }
+
+  static async load(context: Context, audit: AuditLog): Promise<PolicyKeeper> {
+    return new PolicyKeeper(context, audit, await context.store.loadPolicy());
+  }
+
+  get current(): PolicyInForce {
+    return this.#current;
+  }
+
+  /** Resolves once the order's policy is durable and in force. `from` is who brought it. */
+  adopt(unchecked: Order, from: string): Promise<void> {
+    return this.#oneAtATime(async () => {
+      const signed = this.#check(unchecked);
+      const { number, digest, signers } = signed;
+      if (digest === this.#current.digest) return;
+      if (number <= this.#current.number) {
+        const message = `policy ${number} is not newer than policy ${this.#current.number}, which is in force: start again from that one`;
+        throw new KeymootError("CONFLICT", message);
+      }
+      const next = this.#parse(signed);
+      const note = `policy ${number}, signed by ${signers.join(", ")}`;
+      await this.#audit.record({
+        principal: signers.join("+"),
+        key: "",
+        operation: "set-policy",
+        outcome: "done",
+        access: digest,
+        note,
+      });
+      await this.#context.store.savePolicy(number, JSON.stringify(next.order));
+      this.#current = next;
+      this.#context.log.info({ policy: number, from }, "policy adopted");
+      void this.sync();
+    });
+  }
+
+  /** Compares with each other server that can be reached: takes a newer policy, or hands this one on. */
+  async sync(timeoutMs?: number): Promise<void> {
+    const compare = async (peer: Link): Promise<void> => {
+      const theirs = (await peer.call("status", {}, { timeoutMs })).policy.number;
+      const { number, order } = this.#current;
+      if (theirs < number && order) await peer.call("setPolicy", { order });
+      const newer = theirs > number && (await peer.call("getPolicy", {}, { timeoutMs })).order;
+      if (newer) await this.adopt(newer, `server ${peer.id}`);
+    };
+    const { peers, log } = this.#context;
+    await Promise.all(
+      peers.map((peer) => compare(peer).catch((error) => log.debug({ server: peer.id }, messageOf(error)))),
+    );
+  }
+
+  keepInSync(): void {
+    this.#timer = setInterval(() => void this.sync(), SYNC_EVERY_MS);
+  }
+
+  close(): void {
+    clearInterval(this.#timer);
+  }
+
+  #check(unchecked: Order): SignedPolicy {
+    const status = this.#context.core.authorizeOrder(unchecked);
+    if (!("setPolicy" in status.order.action))
+      throw new KeymootError("INVALID_INPUT", "this order does not set a policy");
+    return { ...status, ...status.order.action.setPolicy };
+  }
+
+  #parse({ text, number, digest, order }: SignedPolicy): PolicyInForce {
+    return { policy: new Policy(text, this.#context.cluster), number, digest, order };
+  }
+}
+
+type SignedPolicy = OrderStatus & PolicyOrder;

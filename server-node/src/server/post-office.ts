@@ -1,0 +1,100 @@
+import { KeymootError } from "@keymoot/sdk";
+import { type Link, messageOf, type Params } from "@keymoot/sdk/internal";
+
+/** How long a protocol waits for one message. */
+const ROUND_MS = 30_000;
+/** Messages from one server that may wait unread. It may be ahead of this one, but not by much. */
+const MAX_UNREAD = 32;
+
+interface Run {
+  sent: Map<number, number>;
+  received: Map<number, number>;
+  stop: AbortController;
+}
+
+/** Carries the messages of multi-round protocols between servers, in order and exactly once. */
+export class PostOffice {
+  readonly #peers: Link[];
+  readonly #runs = new Map<string, Run>();
+  /** By sender, then by run and step. A message may come before the order that starts its run. */
+  readonly #unread = new Map<number, Map<string, Uint8Array>>();
+  readonly #readers = new Map<string, () => void>();
+
+  constructor(peers: Link[]) {
+    this.#peers = peers;
+    for (const { id } of peers) this.#unread.set(id, new Map());
+  }
+
+  /** Carries the messages of `run` while `protocol` is in progress, or until `stop` fires. */
+  async during<T>(run: string, stop: AbortController, protocol: () => Promise<T>): Promise<T> {
+    this.#runs.set(run, { sent: new Map(), received: new Map(), stop });
+    try {
+      return await protocol();
+    } finally {
+      this.#runs.delete(run);
+    }
+  }
+
+  /** Does not wait: a message that cannot be delivered stops the run at its next `receive`. */
+  send(run: string, to: number, message: Uint8Array): void {
+    const { sent, stop } = this.#run(run);
+    const peer = this.#peers.find(({ id }) => id === to);
+    peer
+      ?.call("peer", { run, step: advance(sent, to), message }, { timeoutMs: ROUND_MS })
+      .catch((error: unknown) =>
+        stop.abort(unavailable(`server ${to} cannot be reached (${messageOf(error)})`)),
+      )
+      .finally(() => message.fill(0));
+  }
+
+  async receive(run: string, from: number): Promise<Uint8Array> {
+    const { received, stop } = this.#run(run);
+    const [unread, slot] = [this.#unread.get(from), `${run} ${advance(received, from)}`];
+    if (!unread?.has(slot) && !stop.signal.aborted) {
+      const silent = unavailable(`server ${from} sent nothing for ${ROUND_MS / 1000} s`);
+      const deadline = setTimeout(() => stop.abort(silent), ROUND_MS);
+      const done = new AbortController();
+      await new Promise<void>((resolve) => {
+        this.#readers.set(`${from} ${slot}`, resolve);
+        stop.signal.addEventListener("abort", () => resolve(), { signal: done.signal });
+      });
+      done.abort();
+      clearTimeout(deadline);
+      this.#readers.delete(`${from} ${slot}`);
+    }
+    const message = unread?.get(slot);
+    unread?.delete(slot);
+    if (!message || stop.signal.aborted) throw stop.signal.reason;
+    // By then the worker has its own copy.
+    setImmediate(() => message.fill(0));
+    return message;
+  }
+
+  deliver(from: number, { run, step, message }: Params<"peer">): void {
+    const [unread, slot] = [this.#unread.get(from), `${run} ${step}`];
+    unread?.set(slot, message);
+    // The oldest go first: they are left over from runs that failed.
+    for (const [old, bytes] of unread ?? []) {
+      if (Number(unread?.size) <= MAX_UNREAD) break;
+      unread?.delete(old);
+      bytes.fill(0);
+    }
+    this.#readers.get(`${from} ${slot}`)?.();
+  }
+
+  #run(id: string): Run {
+    const run = this.#runs.get(id);
+    if (!run) throw unavailable("the run is over");
+    return run;
+  }
+}
+
+function advance(steps: Map<number, number>, server: number): number {
+  const step = steps.get(server) ?? 0;
+  steps.set(server, step + 1);
+  return step;
+}
+
+function unavailable(message: string): KeymootError {
+  return new KeymootError("UNAVAILABLE", message);
+}
