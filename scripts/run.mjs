@@ -1,7 +1,7 @@
 // Running other programs from the build scripts, and failing in one line.
 
 import { spawn, spawnSync } from "node:child_process";
-import { basename } from "node:path";
+import { basename, join } from "node:path";
 import { fileURLToPath } from "node:url";
 
 /** The root of the clone. Programs run here unless told otherwise. */
@@ -38,6 +38,16 @@ export function run(command, args, { cwd = root, env = {}, quiet = false } = {})
       reject(new Failure(`\`${name}\` failed with ${signal ?? `status ${status}`}.`));
     });
   });
+}
+
+/**
+ * Runs a program that npm has installed.
+ *
+ * @param {string} name
+ * @param {string[]} args
+ */
+export function npx(name, args) {
+  return run(join(root, "node_modules/.bin", name), args);
 }
 
 /**

@@ -1,0 +1,88 @@
+// Compiles the TypeScript packages into their dist folders, each only if its inputs have changed.
+
+import { copyFileSync, existsSync, readdirSync, rmSync } from "node:fs";
+import { join } from "node:path";
+import { build } from "esbuild";
+import { npx, progress, root } from "./run.mjs";
+import { whenChanged } from "./stamp.mjs";
+
+/** @type {import("esbuild").BuildOptions} */
+const common = {
+  absWorkingDir: root,
+  bundle: true,
+  format: "esm",
+  splitting: true,
+  target: "es2023",
+  logLevel: "warning",
+};
+
+/** @type {import("esbuild").BuildOptions} */
+const forNode = { ...common, platform: "node", packages: "external" };
+
+/**
+ * @param {string} name A workspace.
+ * @param {string[]} alsoFrom What it is made from, besides its own source.
+ * @param {() => Promise<unknown>} compile
+ */
+async function workspace(name, alsoFrom, compile) {
+  if (!existsSync(join(root, name, "src"))) return;
+  const inputs = [
+    `${name}/src`,
+    `${name}/package.json`,
+    "package-lock.json",
+    "scripts/bundle.mjs",
+    ...alsoFrom,
+  ];
+  await whenChanged({ stamp: `${name}/dist/.stamp`, inputs }, async () => {
+    progress(`Building ${name}...`);
+    rmSync(join(root, name, "dist"), { recursive: true, force: true });
+    await compile();
+  });
+}
+
+/** Writes a workspace's type declarations. Checking them is the linter's job. @param {string} name */
+function declare(name) {
+  return npx("tsc", ["-p", name, "--noCheck"]);
+}
+
+/** Every file at the top of a workspace's source is a program. @param {string} name */
+function programs(name) {
+  const files = readdirSync(join(root, name, "src")).filter((file) => file.endsWith(".ts"));
+  return build({
+    ...forNode,
+    entryPoints: files.map((file) => `${name}/src/${file}`),
+    outdir: `${name}/dist`,
+  });
+}
+
+await workspace("sdk-ts", ["sdk-ts/wasm"], async () => {
+  const entryPoints = { index: "sdk-ts/src/index.ts", worker: "sdk-ts/src/threads/worker.ts" };
+  const internal = "sdk-ts/src/internal.ts";
+  await Promise.all([
+    build({ ...forNode, entryPoints: { ...entryPoints, internal }, outdir: "sdk-ts/dist/node" }),
+    build({ ...common, platform: "browser", entryPoints, outdir: "sdk-ts/dist/browser" }),
+    declare("sdk-ts"),
+  ]);
+  for (const platform of ["node", "browser"]) {
+    copyFileSync(
+      join(root, "sdk-ts/wasm/keymoot_bg.wasm"),
+      join(root, "sdk-ts/dist", platform, "keymoot.wasm"),
+    );
+  }
+});
+
+await workspace("server-node", [], () => {
+  const entryPoints = {
+    index: "server-node/src/index.ts",
+    cli: "server-node/src/cli/main.ts",
+    "crypto-worker": "server-node/src/server/crypto-worker.ts",
+    "store-worker": "server-node/src/store/worker.ts",
+  };
+  return Promise.all([
+    build({ ...forNode, entryPoints, outdir: "server-node/dist" }),
+    declare("server-node"),
+  ]);
+});
+
+await workspace("examples", [], () => programs("examples"));
+await workspace("bench", ["server-node/src"], () => programs("bench"));

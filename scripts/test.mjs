@@ -1,0 +1,13 @@
+// Sets up, builds, and runs every test. Arguments, if any, choose Vitest files and skip the Rust tests.
+
+import { main, npx, run } from "./run.mjs";
+import { buildWasm } from "./wasm.mjs";
+
+await main(async () => {
+  await buildWasm();
+  await import("./bundle.mjs");
+  const filters = process.argv.slice(2);
+  if (filters.length === 0)
+    await run("cargo", ["test", "--locked", "--quiet", "-p", "keymoot", "-p", "keymoot-field"]);
+  await npx("vitest", ["run", ...filters]);
+});
