@@ -2,7 +2,7 @@ use js_sys::{Float64Array, Uint8Array, Uint32Array};
 use keymoot::codec::Versioned;
 use keymoot::keys::Certificate;
 use keymoot::records::{
-    self, Draft, File, FileHeader, FileInfo, FileOptions, Head, Open, Selection, SignManifest, Span,
+    self, Draft, File, FileHeader, FileInfo, FileOptions, Head, Open, Remains, Selection, SignManifest, Span,
 };
 use keymoot::request::Part;
 use keymoot::{Error, random};
@@ -18,6 +18,28 @@ use crate::exchange::Exchange;
 #[wasm_bindgen(js_name = maxRecordBytes)]
 pub fn max_record_bytes() -> usize {
     records::MAX_RECORD_LEN
+}
+
+#[wasm_bindgen(js_name = maxBatches)]
+pub fn max_batches() -> usize {
+    records::MAX_BATCHES
+}
+
+/// How many bytes of a batch `findBatch` must see.
+#[wasm_bindgen(js_name = batchStartLength)]
+pub fn batch_start_length() -> usize {
+    records::BATCH_START_LEN
+}
+
+#[derive(Serialize, Tsify)]
+pub struct Candidate {
+    offset: usize,
+    length: u32,
+}
+
+#[wasm_bindgen(js_name = findBatch)]
+pub fn find_batch(bytes: &[u8]) -> Option<Ts<Candidate>> {
+    records::find_batch(bytes).map(|(offset, length)| to_js(&Candidate { offset, length }))
 }
 
 #[wasm_bindgen(js_name = headLength)]
@@ -98,6 +120,27 @@ pub struct Located {
     #[serde(with = "preserve")]
     certificate: Uint8Array,
     batches: Vec<Location>,
+    /// Only from `locateSalvaged`.
+    #[tsify(optional)]
+    remains: Option<Remains>,
+}
+
+impl Located {
+    fn new(file: &File, locations: Vec<records::Location>, remains: Option<Remains>) -> Self {
+        let show = |at: records::Location| Location {
+            offset: at.offset,
+            length: at.len,
+            leaves: at.leaves,
+            front_length: at.front_len,
+            entry: at.entry[..].into(),
+        };
+        Self {
+            header: file.header().clone(),
+            certificate: file.certificate().to_bytes()[..].into(),
+            batches: locations.into_iter().map(show).collect(),
+            remains,
+        }
+    }
 }
 
 #[derive(Serialize, Tsify)]
@@ -165,23 +208,28 @@ impl Core {
         selection: Ts<Selection>,
     ) -> Result<Ts<Located>> {
         let file = self.file(head)?;
-        let show = |at: records::Location| Location {
-            offset: at.offset,
-            length: at.len,
-            leaves: at.leaves,
-            front_length: at.front_len,
-            entry: at.entry[..].into(),
-        };
-        let batches = file
-            .locate(tail, size as u64, from_js("the range", &selection)?)?
-            .into_iter()
-            .map(show)
-            .collect();
-        Ok(to_js(&Located {
-            header: file.header().clone(),
-            certificate: file.certificate().to_bytes()[..].into(),
-            batches,
-        }))
+        let locations = file.locate(tail, size as u64, from_js("the range", &selection)?)?;
+        Ok(to_js(&Located::new(&file, locations, None)))
+    }
+
+    /// Gives the batch's entry, for `locateSalvaged`.
+    #[wasm_bindgen(js_name = salvageBatch)]
+    pub fn salvage_batch(&self, head: &[u8], bytes: &[u8]) -> Result<Vec<u8>> {
+        Ok(self.file(head)?.salvage_batch(bytes)?)
+    }
+
+    #[wasm_bindgen(js_name = locateSalvaged)]
+    pub fn locate_salvaged(
+        &self,
+        head: &[u8],
+        offsets: &[f64],
+        entries: Vec<Uint8Array>,
+        selection: Ts<Selection>,
+    ) -> Result<Ts<Located>> {
+        let file = self.file(head)?;
+        let found = Vec::from_iter(offsets.iter().map(|&offset| offset as u64).zip(bytes_of(&entries)));
+        let salvaged = file.locate_salvaged(&found, from_js("the range", &selection)?)?;
+        Ok(to_js(&Located::new(&file, salvaged.locations, Some(salvaged.remains))))
     }
 
     pub fn plan(

@@ -44,8 +44,13 @@ impl Front {
         Self { tag: TAG, len, header, receipt, leaves }
     }
 
+    /// The length and header that a batch at the start of `bytes` claims.
+    pub fn peek(bytes: &[u8]) -> Option<(u32, BatchHeader)> {
+        Decode::deserialize(&mut bytes.strip_prefix(&[TAG])?).ok()
+    }
+
     /// The length of a front with `leaves` leaves.
-    pub fn len(leaves: usize, timed: bool) -> usize {
+    pub const fn len(leaves: usize, timed: bool) -> usize {
         let span = if timed { 17 } else { 1 };
         let header = 4 + 8 + 4 + 4 + span + 32 + 32;
         1 + 4 + header + G1::LEN + 4 + leaves * (4 + 4 + span)

@@ -128,6 +128,15 @@ impl File {
                 "the file's header or manifest was changed: its receipt does not hold",
             ));
         }
+        self.select(manifest.locations(start), selection)
+    }
+
+    /// Those of some batches, each with its offset, that a selection touches.
+    pub(super) fn select<'a>(
+        &self,
+        batches: impl Iterator<Item = (u64, &'a Entry)>,
+        selection: Selection,
+    ) -> Result<Vec<Location>> {
         if matches!(selection, Selection::Times(_)) && !self.header().timed {
             return Err(Error::invalid("this file's records have no times, so select them by number"));
         }
@@ -141,7 +150,7 @@ impl File {
                 entry: encode(entry),
             })
         };
-        Ok(manifest.locations(start).filter_map(locate).collect())
+        Ok(batches.filter_map(locate).collect())
     }
 }
 

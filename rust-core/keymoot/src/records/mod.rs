@@ -21,6 +21,7 @@ mod open;
 mod plan;
 mod query;
 mod receipt;
+mod salvage;
 mod seal;
 mod seed;
 mod span;
@@ -31,10 +32,11 @@ pub use decrypt::Records;
 pub use draft::{Draft, SealedBatch};
 pub use file::{File, Head, head_len, tail_len};
 pub use header::{FileHeader, Scheme};
-pub use manifest::{FileInfo, Location, SignManifest};
+pub use manifest::{FileInfo, Location, MAX_BATCHES, SignManifest};
 pub use open::Open;
 pub use plan::{Plan, Selection};
 pub(crate) use query::Query;
+pub use salvage::{BATCH_START_LEN, Remains, Salvaged, find_batch};
 pub use span::{Grain, Span};
 
 #[cfg(test)]

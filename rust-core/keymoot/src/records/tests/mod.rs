@@ -8,6 +8,7 @@ mod departures;
 mod false_writer;
 mod ranges;
 mod round_trip;
+mod salvage;
 mod scope;
 
 use std::cell::RefCell;
