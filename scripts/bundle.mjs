@@ -1,23 +1,24 @@
 // Compiles the TypeScript packages into their dist folders, each only if its inputs have changed.
 
-import { copyFileSync, existsSync, readdirSync, rmSync } from "node:fs";
+import { existsSync, readdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { build } from "esbuild";
+import { bundleSdk } from "./bundle-sdk.mjs";
+import { allowRequire } from "./commonjs.mjs";
 import { npx, progress, root } from "./run.mjs";
 import { whenChanged } from "./stamp.mjs";
 
 /** @type {import("esbuild").BuildOptions} */
-const common = {
+const forNode = {
   absWorkingDir: root,
   bundle: true,
+  platform: "node",
+  packages: "external",
   format: "esm",
   splitting: true,
   target: "es2023",
   logLevel: "warning",
 };
-
-/** @type {import("esbuild").BuildOptions} */
-const forNode = { ...common, platform: "node", packages: "external" };
 
 /**
  * @param {string} name A workspace.
@@ -55,33 +56,19 @@ function programs(name) {
   });
 }
 
-await workspace("sdk-ts", ["sdk-ts/wasm"], async () => {
-  const entryPoints = { index: "sdk-ts/src/index.ts", worker: "sdk-ts/src/threads/worker.ts" };
-  const internal = "sdk-ts/src/internal.ts";
-  await Promise.all([
-    build({ ...forNode, entryPoints: { ...entryPoints, internal }, outdir: "sdk-ts/dist/node" }),
-    build({ ...common, platform: "browser", entryPoints, outdir: "sdk-ts/dist/browser" }),
-    declare("sdk-ts"),
-  ]);
-  for (const platform of ["node", "browser"]) {
-    copyFileSync(
-      join(root, "sdk-ts/wasm/keymoot_bg.wasm"),
-      join(root, "sdk-ts/dist", platform, "keymoot.wasm"),
-    );
-  }
-});
+await workspace("sdk-ts", ["sdk-ts/wasm", "scripts/bundle-sdk.mjs"], () =>
+  Promise.all([bundleSdk(), declare("sdk-ts")]),
+);
 
-await workspace("server-node", [], () => {
+await workspace("server-node", [], async () => {
   const entryPoints = {
     index: "server-node/src/index.ts",
     cli: "server-node/src/cli/main.ts",
     "crypto-worker": "server-node/src/server/crypto-worker.ts",
     "store-worker": "server-node/src/store/worker.ts",
   };
-  return Promise.all([
-    build({ ...forNode, entryPoints, outdir: "server-node/dist" }),
-    declare("server-node"),
-  ]);
+  await Promise.all([build({ ...forNode, entryPoints, outdir: "server-node/dist" }), declare("server-node")]);
+  allowRequire("server-node/dist/index", "server-node/dist/index");
 });
 
 await workspace("examples", [], () => programs("examples"));

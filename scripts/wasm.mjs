@@ -2,6 +2,7 @@
 
 import { homedir } from "node:os";
 import { join } from "node:path";
+import { linkForBrowser } from "./browser-wasm.mjs";
 import { outputOf, progress, root, run } from "./run.mjs";
 import { setup, toolPath, WASM_TARGET } from "./setup.mjs";
 import { whenChanged } from "./stamp.mjs";
@@ -24,8 +25,16 @@ export async function buildWasm() {
 
   const rule = {
     stamp: `${OUT}/.stamp`,
-    inputs: ["rust-core", "Cargo.toml", "Cargo.lock", ".cargo", "scripts/clang.mjs", "scripts/wasm.mjs"],
-    outputs: ["keymoot.js", "keymoot.d.ts", "keymoot_bg.wasm"].map((name) => `${OUT}/${name}`),
+    inputs: [
+      "rust-core",
+      "Cargo.toml",
+      "Cargo.lock",
+      ".cargo",
+      ...["clang", "wasm", "browser-wasm"].map((name) => `scripts/${name}.mjs`),
+    ],
+    outputs: ["keymoot.js", "keymoot.d.ts", "keymoot_bg.wasm", "browser.js", "browser_bg.wasm"].map(
+      (name) => `${OUT}/${name}`,
+    ),
     toolchain: outputOf("rustc", ["--version"]),
   };
   await whenChanged(rule, async () => {
@@ -36,5 +45,6 @@ export async function buildWasm() {
       env: { PATH: toolPath },
       quiet: true,
     });
+    await linkForBrowser(join(root, OUT));
   });
 }

@@ -21,6 +21,8 @@ export interface ClientOptions extends QuorumOptions {
   getGrant?: GetGrant;
   /** The most worker threads to use: by default one for each core, and at 0 none. */
   threads?: number;
+  /** The core, if you have compiled it yourself, from `@keymoot/sdk/browser/keymoot.wasm` or its `node` twin. */
+  wasm?: WebAssembly.Module;
 }
 
 /** What every call that reaches the servers accepts. */
@@ -72,7 +74,7 @@ export class Client {
   }
 
   static async create(options: ClientOptions): Promise<Client> {
-    return new Client(options, await openCluster(options.cluster));
+    return new Client(options, await openCluster(options.cluster, options.wasm));
   }
 
   /** The name that `t` servers, and so an honest one, give this client. It connects if need be. */

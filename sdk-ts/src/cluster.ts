@@ -11,8 +11,8 @@ export interface OpenCluster extends WorkerSetup {
 }
 
 /** Loads the core, and has it check the description and its signatures. */
-export async function openCluster(input: ClusterInput): Promise<OpenCluster> {
-  const module = await loadCore();
+export async function openCluster(input: ClusterInput, wasm?: WebAssembly.Module): Promise<OpenCluster> {
+  const module = await loadCore(wasm);
   const cluster =
     typeof input === "string" ? (parseJson("the cluster description", input) as ClusterDescription) : input;
   return { module, cluster, core: new Core(cluster) };

@@ -1,6 +1,5 @@
 // What the key server shares with the SDK. It is no part of the SDK's interface, and changes freely.
 
-export { coreCount, parentThread, spawnThread } from "#platform";
 export * as wasm from "../wasm/keymoot.js";
 export { AUDIT_DETAIL, type AuditDetail, chainHash } from "./admin/entry.ts";
 export { type OpenCluster, openCluster, parseJson } from "./cluster.ts";
@@ -13,6 +12,8 @@ export { Credentials } from "./net/credentials.ts";
 export { Link } from "./net/link.ts";
 export { type AuditRow, CALL, CALLS, type Method, type Params, type Result, time } from "./net/protocol.ts";
 export { Frames, MAX_FRAME } from "./net/socket.ts";
+export { coreCount, spawnThread } from "./platform/node.ts";
+export { parentThread } from "./platform/node-parent.ts";
 export * from "./text.ts";
 export { Handles } from "./threads/handles.ts";
 export { ThreadPool } from "./threads/pool.ts";

@@ -1,8 +1,16 @@
 import type { Socket } from "../net/socket.ts";
-import type { Port, Thread } from "../threads/port.ts";
 
-export function compileCore(): Promise<WebAssembly.Module> {
-  return WebAssembly.compileStreaming(fetch(new URL("./keymoot.wasm", import.meta.url)));
+export { spawnThread } from "./browser-thread.ts";
+
+/** Whether this thread also draws a page, and so must never be kept busy. */
+export const drawsPage: boolean = true;
+
+export async function compileCore(): Promise<WebAssembly.Module> {
+  const text = atob((await import("embedded:wasm")).default);
+  const gzipped = new Uint8Array(text.length);
+  for (let i = 0; i < text.length; i++) gzipped[i] = text.charCodeAt(i);
+  const bytes = new Blob([gzipped]).stream().pipeThrough(new DecompressionStream("gzip"));
+  return WebAssembly.compile(await new Response(bytes).arrayBuffer());
 }
 
 export function openSocket(url: string): Socket {
@@ -15,20 +23,11 @@ export function coreCount(): number {
   return navigator.hardwareConcurrency;
 }
 
-export function spawnThread(): Thread {
-  const worker = new Worker(new URL("./worker.js", import.meta.url), { type: "module" });
-  return {
-    post: (message) => worker.postMessage(message),
-    listen: (handler) => worker.addEventListener("message", (event) => handler(event.data)),
-    onFailure: (handler) => worker.addEventListener("error", () => handler(new Error("a worker failed"))),
-    keepAlive: () => {},
-    terminate: () => worker.terminate(),
-  };
-}
-
-export function parentThread(): Port {
-  return {
-    post: (message) => self.postMessage(message),
-    listen: (handler) => self.addEventListener("message", (event) => handler(event.data)),
-  };
+/** A message, because a timer is held back for up to a second in a hidden tab. */
+export function nextTask(): Promise<unknown> {
+  const { port1, port2 } = new MessageChannel();
+  return new Promise((resolve) => {
+    port1.onmessage = resolve;
+    port2.postMessage(undefined);
+  }).finally(() => port1.close());
 }

@@ -1,12 +1,17 @@
-import { readFile } from "node:fs/promises";
+import source from "embedded:worker";
 import { availableParallelism } from "node:os";
-import { parentPort, Worker } from "node:worker_threads";
+import { Worker } from "node:worker_threads";
 import WebSocket from "ws";
 import { MAX_FRAME, type Socket } from "../net/socket.ts";
-import type { Port, Thread } from "../threads/port.ts";
+import type { Thread } from "../threads/port.ts";
+
+export { setImmediate as nextTask } from "node:timers/promises";
+
+/** Whether this thread also draws a page, and so must never be kept busy. */
+export const drawsPage: boolean = false;
 
 export async function compileCore(): Promise<WebAssembly.Module> {
-  return WebAssembly.compile(await readFile(new URL("./keymoot.wasm", import.meta.url)));
+  return WebAssembly.compile(Buffer.from((await import("embedded:wasm")).default, "base64"));
 }
 
 /** An idle connection does not keep the process alive; the deadline of a call in progress does. */
@@ -24,21 +29,15 @@ export function unref(timer: ReturnType<typeof setTimeout>): void {
 
 export const coreCount: () => number = availableParallelism;
 
-export function spawnThread(script = new URL("./worker.js", import.meta.url)): Thread {
+/** Starts `script`, or else the client's worker. */
+export function spawnThread(script?: URL): Thread {
   // The parent's flags, such as --input-type, may make no sense for a worker.
-  const worker = new Worker(script, { execArgv: [] });
+  const worker = new Worker(script ?? source, { eval: !script, execArgv: [] });
   return {
     post: (message) => worker.postMessage(message),
     listen: (handler) => worker.on("message", handler),
     onFailure: (handler) => worker.on("error", handler),
     keepAlive: (busy) => (busy ? worker.ref() : worker.unref()),
     terminate: () => void worker.terminate(),
-  };
-}
-
-export function parentThread(): Port {
-  return {
-    post: (message) => parentPort?.postMessage(message),
-    listen: (handler) => parentPort?.on("message", handler),
   };
 }

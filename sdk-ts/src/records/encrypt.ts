@@ -9,6 +9,7 @@ import {
 import { type Bytes, Packer, toBytes } from "../bytes.ts";
 import type { Client, RequestOptions } from "../client.ts";
 import { KeymootError } from "../errors.ts";
+import { nextTurn, turnIsOver } from "../threads/turns.ts";
 import { SERVER_SEAL_MS, sealMs } from "./cost.ts";
 import { type Time, toMilliseconds } from "./selection.ts";
 
@@ -105,9 +106,12 @@ async function* cut<Row>(
         piece.add(encode ? encode(row, index) : row, theRecord);
         if (time) times.push(toMilliseconds(time(row, index), itsTime));
         index++;
-        if (piece.count >= PIECE.records || piece.size >= PIECE.bytes) yield* push();
+        if (piece.count < PIECE.records && piece.size < PIECE.bytes) continue;
+        yield* push();
+        if (turnIsOver()) await nextTurn();
       }
       yield* push();
+      if (turnIsOver()) await nextTurn();
     }
     batcher.flush();
     yield* batcher.take();

@@ -2,6 +2,7 @@ import type { Records } from "../../wasm/keymoot.js";
 import { type Bytes, concat } from "../bytes.ts";
 import type { Client } from "../client.ts";
 import { KeymootError } from "../errors.ts";
+import { nextTurn, turnIsOver } from "../threads/turns.ts";
 import { type DecryptOptions, decryptBatches } from "./decrypt.ts";
 import { type EncryptOptions, encryptGroups, type Rows } from "./encrypt.ts";
 import type { Source } from "./source.ts";
@@ -90,8 +91,10 @@ export class RecordsKey {
     async function* each<T>(make: (records: Records, i: number, data: Uint8Array) => T): AsyncGenerator<T> {
       for await (const records of batches()) {
         const { data, ends } = records;
-        for (let i = 0; i < ends.length; i++)
+        for (let i = 0; i < ends.length; i++) {
+          if (i % 256 === 0 && turnIsOver()) await nextTurn();
           yield make(records, i, data.subarray(ends[i - 1] ?? 0, ends[i]));
+        }
       }
     }
     return {

@@ -1,9 +1,11 @@
-import { parentThread } from "#platform";
 import { Core, initSync } from "../../wasm/keymoot.js";
-import { serveThread } from "./port.ts";
+import { type Port, serveThread } from "./port.ts";
 import { createTasks, type WorkerSetup } from "./tasks.ts";
 
-serveThread(parentThread(), ({ module, cluster }: WorkerSetup) => {
-  initSync({ module });
-  return createTasks(new Core(cluster));
-});
+/** The body of a client's worker. */
+export function serveTasks(parent: Port): void {
+  serveThread(parent, ({ module, cluster }: WorkerSetup) => {
+    initSync({ module });
+    return { ...createTasks(new Core(cluster)), ping() {} };
+  });
+}

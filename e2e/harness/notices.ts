@@ -1,0 +1,10 @@
+// Says, after the results, which tests were left out and how to run them.
+
+import { HOW_TO_GET_CHROMIUM, noChromium } from "./chromium.ts";
+import { noSlow } from "./slow.ts";
+
+export function teardown() {
+  if (noChromium) console.warn(`Browser tests are skipped. ${HOW_TO_GET_CHROMIUM}`);
+  if (noSlow)
+    console.warn("Slow tests (installs, bundlers, memory) are skipped. KEYMOOT_SLOW=1 includes them.");
+}
