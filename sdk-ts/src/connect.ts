@@ -3,6 +3,9 @@ import { Audit } from "./admin/audit.ts";
 import { Admin } from "./admin/index.ts";
 import { Client, type ClientOptions } from "./client.ts";
 import type { KeyLookup } from "./keys.ts";
+import { BlsKey } from "./oblivious/bls.ts";
+import { ElgamalKey } from "./oblivious/elgamal.ts";
+import { OprfKey } from "./oblivious/oprf.ts";
 import { RecordsKey } from "./records/index.ts";
 
 export interface ConnectOptions extends ClientOptions {
@@ -44,6 +47,18 @@ export class Keymoot {
 
   records(key: string): RecordsKey {
     return new RecordsKey(this.#client, key);
+  }
+
+  oprf(key: string): OprfKey {
+    return new OprfKey(this.#client, key);
+  }
+
+  bls(key: string): BlsKey {
+    return new BlsKey(this.#client, key);
+  }
+
+  elgamal(key: string): ElgamalKey {
+    return new ElgamalKey(this.#client, key);
   }
 
   /** The name by which the policy knows this client. */

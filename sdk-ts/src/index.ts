@@ -7,6 +7,7 @@ export type {
   FileInfo,
   KeyInfo,
   Kind,
+  Mode,
   Operation,
   Order,
   OrderStatus,
@@ -17,7 +18,7 @@ export type {
   Span,
 } from "../wasm/keymoot.js";
 export type { Audit, AuditAccess, AuditFilter, LogCheck, Unreached } from "./admin/audit.ts";
-export type { Admin } from "./admin/index.ts";
+export type { Admin, NewKeyOptions } from "./admin/index.ts";
 export type { ClusterStatus, ServerStatus } from "./admin/status.ts";
 export type { Bytes } from "./bytes.ts";
 export type { RequestOptions } from "./client.ts";
@@ -26,10 +27,15 @@ export { type ConnectOptions, connect, type Keymoot } from "./connect.ts";
 export { type ErrorCode, KeymootError } from "./errors.ts";
 export { type GrantOptions, type GrantScope, issueGrant } from "./grant.ts";
 export { generateIdentity, type NewIdentity, publicPartOf } from "./identity.ts";
+export type { ManyOptions, VersionOptions } from "./many.ts";
 export type { GetGrant } from "./net/credentials.ts";
+export { type BlsKey, verifyBls, verifyBlsBatch } from "./oblivious/bls.ts";
+export { type ElgamalKey, encryptElgamal } from "./oblivious/elgamal.ts";
+export type { OprfKey, OprfOptions, OprfResult } from "./oblivious/oprf.ts";
 export type { DecryptOptions } from "./records/decrypt.ts";
 export type { EncryptOptions } from "./records/encrypt.ts";
 export type { Decryption, RecordEntry, RecordsKey } from "./records/index.ts";
 export { inspect, type VerifyOptions, verify } from "./records/offline.ts";
 export type { Time } from "./records/selection.ts";
 export type { RangeSource, Source } from "./records/source.ts";
+export type { AssociatedOptions, Opened } from "./values.ts";

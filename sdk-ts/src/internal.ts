@@ -19,3 +19,4 @@ export { Handles } from "./threads/handles.ts";
 export { ThreadPool } from "./threads/pool.ts";
 export { type Remote, serveThread, talk } from "./threads/port.ts";
 export type { WorkerSetup } from "./threads/tasks.ts";
+export { MAX_CIPHERTEXT_BYTES, MAX_VALUE_BYTES } from "./values.ts";

@@ -54,6 +54,13 @@ export class KeyDirectory {
     return key;
   }
 
+  /** Every version of a key, oldest first, each in its latest epoch. */
+  async versions(name: string, kind: Kind, signal?: AbortSignal): Promise<CertifiedKey[]> {
+    await this.find(name, kind, { signal });
+    const latest = new Map(this.#known.get(name)?.keys.map((key) => [key.info.fingerprint, key]));
+    return [...latest.values()].filter(({ info }) => info.kind === kind);
+  }
+
   /** What `t` servers hold between them, by name and then oldest first. An honest one hides nothing. */
   async list(name?: string, signal?: AbortSignal): Promise<CertifiedKey[]> {
     const found = new Map<string, CertifiedKey>();

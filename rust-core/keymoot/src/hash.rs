@@ -8,6 +8,13 @@ use crate::codec::{Encode, Hex};
 
 pub type Digest = Hex<32>;
 
+impl Digest {
+    /// Enough of a hash to tell a few honest values apart.
+    pub fn prefix(&self) -> Hex<8> {
+        Hex(std::array::from_fn(|i| self.0[i]))
+    }
+}
+
 /// What a hash is for. No two uses share one; a test reads the source to make sure.
 #[derive(Clone, Copy)]
 pub struct Domain(pub(crate) &'static str);

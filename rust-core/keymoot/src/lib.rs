@@ -7,6 +7,7 @@
 //! - [`keys`]: distributed key generation, certificates and shares.
 //! - [`request`], [`exchange`]: the one path from a client to a share and back.
 //! - [`records`]: HiSE and the key tree.
+//! - [`oblivious`]: the OPRF, blind BLS and ElGamal.
 //!
 //! Groups are written multiplicatively, as in the papers, and `t` is the number of shares needed.
 
@@ -20,6 +21,7 @@ pub mod exchange;
 pub mod hash;
 pub mod identity;
 pub mod keys;
+pub mod oblivious;
 pub mod order;
 pub mod proof;
 pub mod random;

@@ -9,6 +9,7 @@ use crate::codec::{Encode, check_version};
 use crate::hash::{Digest, Domain};
 use crate::identity::Identity;
 use crate::keys::Kind;
+use crate::oblivious::oprf::Mode;
 use crate::text::Name;
 
 const ORDER: Domain = Domain("order/v1");
@@ -46,6 +47,12 @@ pub struct KeyOrder {
     pub version: u32,
     /// Rises with every attempt. A server signs at most one outcome for each.
     pub epoch: u32,
+    /// For an OPRF key.
+    #[tsify(optional)]
+    pub mode: Option<Mode>,
+    /// The public key, in hexadecimal, if the key is to be imported and not generated.
+    #[tsify(optional)]
+    pub imported: Option<String>,
 }
 
 impl Order {

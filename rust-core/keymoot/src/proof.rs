@@ -27,8 +27,7 @@ impl<G: Group, const N: usize> Equation<G, N> {
     }
 
     fn evaluate(&self, exponents: &[Secret<G::Scalar>; N]) -> G {
-        let powers = self.bases.iter().zip(exponents).filter_map(|(base, x)| Some(base.as_ref()?.pow(x)));
-        powers.fold(G::identity(), |product, power| product * power)
+        G::product(self.bases.iter().zip(exponents).filter_map(|(base, x)| Some(base.as_ref()?.pow(x))))
     }
 }
 

@@ -13,7 +13,7 @@ use crate::random::Rng;
 use crate::records::{self, Span};
 use crate::shamir::ServerId;
 use crate::text::{Labels, Line};
-use crate::{Error, Result};
+use crate::{Error, Result, oblivious};
 
 const REQUEST: Domain = Domain("request/v1");
 const ANSWER: Domain = Domain("request/v1/answer");
@@ -34,6 +34,7 @@ impl Versioned for Request {
 #[derive(Encode, Decode)]
 pub(crate) enum Query {
     Records(records::Query),
+    Oblivious(oblivious::Query),
 }
 
 /// What a request would release, in the terms that the policy and the audit log use.
@@ -64,6 +65,9 @@ pub struct Usage {
 pub enum Operation {
     Encrypt,
     Decrypt,
+    Oprf,
+    Sign,
+    Unwrap,
 }
 
 #[derive(Debug, Serialize, Tsify)]
@@ -94,6 +98,7 @@ impl Request {
     pub fn access(&self) -> Access {
         let (kind, usage) = match &self.query {
             Query::Records(query) => (Kind::Records, query.usage()),
+            Query::Oblivious(query) => query.usage(),
         };
         Access { request: self.digest(), key: self.key.clone(), epoch: self.epoch, kind, usage }
     }
@@ -106,6 +111,7 @@ impl Request {
         let context = answer_context(self.digest(), share.server);
         match &self.query {
             Query::Records(query) => query.evaluate(share, context, rng),
+            Query::Oblivious(query) => query.evaluate(share),
         }
     }
 

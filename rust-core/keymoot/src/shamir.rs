@@ -102,6 +102,11 @@ impl<G: Group> Sharing<G> {
         G::generator_pow(share) == self.public_share(server)
     }
 
+    /// The same sharing in another group, under a homomorphism that takes generator to generator.
+    pub fn map<H: Group>(&self, project: impl Fn(&G) -> H) -> Sharing<H> {
+        Sharing::new(self.commitments.iter().map(project).collect())
+    }
+
     /// The sharing of the sum of two secrets with the same threshold.
     pub fn plus(&self, other: &Self) -> Self {
         Self::new(self.commitments.iter().zip(&other.commitments).map(|(a, b)| *a * *b).collect())
@@ -138,6 +143,10 @@ impl<S: Exponent> Lagrange<S> {
             others().product::<S>() * Field::invert(&denominator).expect("the servers are distinct")
         };
         Self(xs.iter().enumerate().map(coefficient).collect())
+    }
+
+    pub fn coefficients(&self) -> &[S] {
+        &self.0
     }
 
     /// `X^k`, from the shares `X^(k_i)` in the servers' order.

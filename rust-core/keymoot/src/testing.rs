@@ -84,7 +84,7 @@ impl TestCluster {
     }
 
     pub fn order(&self, kind: Kind, epoch: u32) -> Order {
-        let key = KeyOrder { name: text("key"), kind, version: 1, epoch };
+        let key = KeyOrder { name: text("key"), kind, version: 1, epoch, mode: None, imported: None };
         let mut order = Order::new(self.cluster(), Action::CreateKey(key));
         order.sign(self.cluster(), &self.admin).unwrap();
         order
@@ -95,7 +95,7 @@ impl TestCluster {
         block_on(join_all(self.servers.iter().map(|identity| {
             let mut rng = Rng::from_seed(random::bytes(rng));
             let mut host = network.host(self.cluster().id_of(identity).unwrap());
-            async move { keys::generate(&mut host, self.cluster(), identity, order, &mut rng).await }
+            async move { keys::create(&mut host, self.cluster(), identity, order, &[], &mut rng).await }
         })))
     }
 

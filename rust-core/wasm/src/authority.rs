@@ -2,7 +2,9 @@
 
 use keymoot::audit::{self, AuditHead};
 use keymoot::cluster::ClusterDescription;
-use keymoot::order::{Action, Order};
+use keymoot::keys::Import;
+use keymoot::order::{Action, KeyOrder, Order};
+use keymoot::random;
 use keymoot::text::Name;
 use serde::Serialize;
 use tsify::{Ts, Tsify};
@@ -35,8 +37,27 @@ pub struct OrderStatus {
     signers: Vec<Name>,
 }
 
+#[derive(Serialize, Tsify)]
+#[serde(rename_all = "camelCase")]
+pub struct Dealt {
+    public_key: String,
+    /// One for each server, in the cluster's order. They are secret.
+    #[serde(with = "serde_wasm_bindgen::preserve")]
+    #[tsify(type = "Uint8Array[]")]
+    dealings: js_sys::Array,
+}
+
 #[wasm_bindgen]
 impl Core {
+    #[wasm_bindgen(js_name = dealKey)]
+    pub fn deal_key(&self, order: Ts<KeyOrder>, secret: &[u8]) -> Result<Ts<Dealt>> {
+        let KeyOrder { kind, mode, .. } = from_js("the order", &order)?;
+        let Import { public_key, dealings } =
+            Import::deal(self.keyring.cluster(), kind, mode, secret, &mut random::system())?;
+        let dealings = dealings.iter().map(|dealing| js_sys::Uint8Array::from(dealing.as_slice())).collect();
+        Ok(to_js(&Dealt { public_key, dealings }))
+    }
+
     #[wasm_bindgen(js_name = draftOrder)]
     pub fn draft_order(&self, action: Ts<Action>) -> Result<Ts<Order>> {
         Ok(to_js(&Order::new(self.keyring.cluster(), from_js("the order", &action)?)))

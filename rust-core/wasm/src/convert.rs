@@ -61,3 +61,35 @@ pub fn bytes_of(arrays: &[Uint8Array]) -> Vec<Vec<u8>> {
 pub fn arrays_of(items: &[Vec<u8>]) -> Array {
     items.iter().map(|item| Uint8Array::from(item.as_slice())).collect()
 }
+
+/// Each item's bytes, or else the message of its error.
+pub fn outcomes_of(outcomes: Vec<keymoot::Result<Vec<u8>>>) -> JsValue {
+    let show = |outcome: keymoot::Result<Vec<u8>>| match outcome {
+        Ok(bytes) => JsValue::from(Uint8Array::from(bytes.as_slice())),
+        Err(error) => error.to_string().into(),
+    };
+    outcomes.into_iter().map(show).collect::<Array>().into()
+}
+
+#[wasm_bindgen]
+extern "C" {
+    /// Byte strings laid end to end, and their lengths.
+    #[wasm_bindgen(typescript_type = "[data: Uint8Array, lengths: Uint32Array]")]
+    pub type Packed;
+
+    #[wasm_bindgen(method, getter, js_name = "0")]
+    fn data(this: &Packed) -> Vec<u8>;
+    #[wasm_bindgen(method, getter, js_name = "1")]
+    fn lengths(this: &Packed) -> Vec<u32>;
+}
+
+impl Packed {
+    pub fn unpack(&self) -> Vec<Vec<u8>> {
+        let data = self.data();
+        let mut rest = data.as_slice();
+        let next = |length: u32| {
+            rest.split_off(..length as usize).expect("the lengths add up to the data's").to_vec()
+        };
+        self.lengths().into_iter().map(next).collect()
+    }
+}

@@ -5,13 +5,16 @@ mod channel;
 mod convert;
 mod exchange;
 mod identity;
+mod oblivious;
 mod records;
 mod server;
+
+use std::rc::Rc;
 
 use convert::{Result, from_js, to_js};
 use keymoot::cluster::ClusterDescription;
 use keymoot::codec::Versioned;
-use keymoot::keys::{Certificate, KeyInfo, Keyring};
+use keymoot::keys::{Certificate, Key, KeyInfo, Keyring};
 use keymoot_field as _;
 use tsify::Ts;
 use wasm_bindgen::prelude::*;
@@ -38,6 +41,12 @@ impl Core {
 
     #[wasm_bindgen(js_name = verifyCertificate)]
     pub fn verify_certificate(&self, certificate: &[u8]) -> Result<Ts<KeyInfo>> {
-        Ok(to_js(&self.keyring.verify(&Certificate::from_bytes(certificate)?)?.info()))
+        Ok(to_js(&self.key(certificate)?.info()))
+    }
+}
+
+impl Core {
+    fn key(&self, certificate: &[u8]) -> Result<Rc<Key>> {
+        Ok(self.keyring.verify(&Certificate::from_bytes(certificate)?)?)
     }
 }

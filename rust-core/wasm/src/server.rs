@@ -89,13 +89,19 @@ impl Core {
     }
 
     /// Resolves to the new key's certificate.
-    #[wasm_bindgen(js_name = generateKey, unchecked_return_type = "Promise<Uint8Array>")]
-    pub fn generate_key(&self, server: &Identity, order: Ts<Order>, mut host: JsHost) -> Result<Promise> {
+    #[wasm_bindgen(js_name = createKey, unchecked_return_type = "Promise<Uint8Array>")]
+    pub fn create_key(
+        &self,
+        server: &Identity,
+        order: Ts<Order>,
+        dealing: Vec<u8>,
+        mut host: JsHost,
+    ) -> Result<Promise> {
         let (cluster, server, order) =
             (self.keyring.cluster().clone(), server.0.clone(), from_js("the order", &order)?);
         Ok(future_to_promise(async move {
             let certificate =
-                keys::generate(&mut host, &cluster, &server, &order, &mut random::system()).await;
+                keys::create(&mut host, &cluster, &server, &order, &dealing, &mut random::system()).await;
             Ok(Uint8Array::from(certificate.map_err(Thrown::from)?.to_bytes().as_slice()).into())
         }))
     }

@@ -1,4 +1,14 @@
-import type { Action, KeyInfo, Kind, Order, OrderStatus, PolicyOrder } from "../../wasm/keymoot.js";
+import type {
+  Action,
+  Dealt,
+  KeyInfo,
+  KeyOrder,
+  Kind,
+  Mode,
+  Order,
+  OrderStatus,
+  PolicyOrder,
+} from "../../wasm/keymoot.js";
 import type { Client } from "../client.ts";
 import { KeymootError } from "../errors.ts";
 import { asFailure } from "../net/failures.ts";
@@ -9,6 +19,16 @@ const KEY_GENERATION_MS = 120_000;
 
 interface Options {
   signal?: AbortSignal;
+}
+
+interface ApplyOptions extends Options {
+  /** The secret key, for an order that imports one: 32 bytes, big-endian for BLS and otherwise little-endian. */
+  secret?: Uint8Array;
+}
+
+export interface NewKeyOptions extends ApplyOptions {
+  /** For an OPRF key: which of RFC 9497's modes its outputs follow. `"oprf"`, mode 0, by default. */
+  mode?: Mode;
 }
 
 /**
@@ -56,10 +76,14 @@ export class Admin {
     return this.#draft({ setPolicy: { number: replaces + 1, text } });
   }
 
-  /** An order to generate a key. That takes all the servers. */
-  async draftKey(name: string, kind: Kind, { signal }: Options = {}): Promise<Order> {
-    const { quorum, keys } = this.#client;
-    this.#draft({ createKey: { name, kind, version: 1, epoch: 1 } });
+  /** An order to generate a key, or to import `secret`. Either takes all the servers. */
+  async draftKey(name: string, kind: Kind, { signal, mode, secret }: NewKeyOptions = {}): Promise<Order> {
+    const { core, quorum, keys } = this.#client;
+    if (mode !== undefined && kind !== "oprf")
+      throw new KeymootError("INVALID_INPUT", "only an OPRF key has a mode");
+    const key: KeyOrder = { name, kind, version: 1, epoch: 1, mode };
+    if (secret) key.imported = wiping(core.dealKey(key, secret)).publicKey;
+    this.#draft({ createKey: key });
     const { answers, failures } = await quorum.survey((link) => link.call("keys", { name }, { signal }));
     signal?.throwIfAborted();
     quorum.require(quorum.links.length, failures);
@@ -73,7 +97,7 @@ export class Admin {
       throw new KeymootError("CONFLICT", `a key named ${name} exists already`);
     }
     return this.#draft({
-      createKey: { name, kind, version: 1, epoch: 1 + Math.max(...reports.map(({ epoch }) => epoch)) },
+      createKey: { ...key, epoch: 1 + Math.max(...reports.map(({ epoch }) => epoch)) },
     });
   }
 
@@ -88,9 +112,9 @@ export class Admin {
   }
 
   /** Carries out a signed order, and resolves only when every server has confirmed it. */
-  async apply(unchecked: Order, { signal }: Options = {}): Promise<{ key?: KeyInfo }> {
+  async apply(unchecked: Order, { signal, secret }: ApplyOptions = {}): Promise<{ key?: KeyInfo }> {
     const { order } = this.#client.core.authorizeOrder(unchecked);
-    if ("createKey" in order.action) return { key: await this.#createKey(order, signal) };
+    if ("createKey" in order.action) return { key: await this.#createKey(order, { signal, secret }) };
 
     const { answers, failures } = await this.#client.quorum.survey((link) =>
       link.call("setPolicy", { order }, { signal }),
@@ -110,25 +134,26 @@ export class Admin {
   }
 
   /** Drafts, signs and applies in one step, for a cluster where one signature is enough. */
-  async createKey(name: string, kind: Kind, options?: Options): Promise<KeyInfo> {
-    return this.#createKey(this.sign(await this.draftKey(name, kind, options)), options?.signal);
+  async createKey(name: string, kind: Kind, options: NewKeyOptions = {}): Promise<KeyInfo> {
+    return this.#createKey(this.sign(await this.draftKey(name, kind, options)), options);
   }
 
   #draft(action: Action): Order {
     return this.#client.core.draftOrder(action);
   }
 
-  async #createKey(order: Order, signal?: AbortSignal): Promise<KeyInfo> {
+  async #createKey(order: Order, { signal, secret }: ApplyOptions): Promise<KeyInfo> {
     const { quorum, keys } = this.#client;
+    const dealt = this.#deal(order, secret);
     // A server that is down would leave the others waiting for it.
     quorum.require(quorum.links.length, (await quorum.survey((link) => link.principal({ signal }))).failures);
     const done = new AbortController();
     signal?.addEventListener("abort", () => done.abort(signal.reason), { signal: done.signal });
-    const run = quorum.links.map(async (link) => {
+    const run = quorum.links.map(async (link, i) => {
       try {
         const { certificate } = await link.call(
           "createKey",
-          { order },
+          { order, dealing: dealt?.dealings[i] },
           { signal: done.signal, timeoutMs: KEY_GENERATION_MS },
         );
         return keys.verify([certificate]);
@@ -140,7 +165,11 @@ export class Admin {
         });
       }
     });
-    const made = (await Promise.all(run).finally(() => done.abort())).flat();
+    const over = (): void => {
+      done.abort();
+      if (dealt) wiping(dealt);
+    };
+    const made = (await Promise.all(run).finally(over)).flat();
     const [first] = made;
     if (!first || made.some(({ info }) => info.fingerprint !== first.info.fingerprint)) {
       throw new KeymootError("PEER_MISBEHAVED", "the servers report different keys for one order");
@@ -148,7 +177,25 @@ export class Admin {
     return first.info;
   }
 
+  /** Splits the key that an order imports, if it imports one. */
+  #deal({ action }: Order, secret: Uint8Array | undefined): Dealt | undefined {
+    const key = "createKey" in action ? action.createKey : undefined;
+    if (!key?.imported && !secret) return undefined;
+    const dealt = key && secret && this.#client.core.dealKey(key, secret);
+    if (dealt && dealt.publicKey === key.imported) return dealt;
+    if (dealt) wiping(dealt);
+    throw new KeymootError(
+      "INVALID_INPUT",
+      secret ? "the order does not import this key" : "the order imports a key, so give that key too",
+    );
+  }
+
   async #relay(certificate: Uint8Array, signal?: AbortSignal): Promise<void> {
     await this.#client.quorum.survey((link) => link.call("certify", { certificate }, { signal }));
   }
+}
+
+function wiping(dealt: Dealt): Dealt {
+  for (const dealing of dealt.dealings) dealing.fill(0);
+  return dealt;
 }

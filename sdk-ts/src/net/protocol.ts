@@ -56,7 +56,11 @@ export const CALLS = {
     params: v.object({ request: bytes, call: text(64), reason: v.optional(text(MAX_REASON)) }),
     result: bytes,
   },
-  createKey: { params: v.object({ order: opaque<Order>() }), result: v.object({ certificate: bytes }) },
+  /** `dealing` holds this server's share, if the order imports a key. */
+  createKey: {
+    params: v.object({ order: opaque<Order>(), dealing: v.optional(bytes) }),
+    result: v.object({ certificate: bytes }),
+  },
   setPolicy: { params: v.object({ order: opaque<Order>() }), result: v.object({}) },
   getPolicy: { params: v.object({}), result: v.object({ order: v.optional(opaque<Order>()) }) },
   /** A page of the audit log: the rows that match, among the positions from `start` up to `next`. */

@@ -128,6 +128,11 @@ export class Quorum {
     }
   }
 
+  /** The `t` servers that the next request will go to first. */
+  likely(): Uint16Array {
+    return Uint16Array.from(this.#ranked().slice(0, this.threshold), ({ id }) => id);
+  }
+
   /** Asks every server, for reports and for changes that must reach all. */
   async survey<A>(ask: (link: Link) => Promise<A>): Promise<{ answers: Map<number, A>; failures: Failures }> {
     const outcomes = await Promise.allSettled(this.links.map(ask));

@@ -15,6 +15,9 @@ export interface Outcomes {
   sealBatch: SealedBatch;
   signManifest: Uint8Array;
   openNodes: Uint8Array[];
+  evaluateOprf: Uint8Array;
+  signBls: Uint8Array;
+  decryptElgamal: (Uint8Array | string)[];
 }
 
 export interface Tasks {

@@ -5,11 +5,13 @@ import manifest from "../../package.json" with { type: "json" };
 import { addAuditCommands } from "./commands/audit.ts";
 import { addIdentityCommands } from "./commands/identity.ts";
 import { addKeyCommands } from "./commands/keys.ts";
+import { addObliviousCommands } from "./commands/oblivious.ts";
 import { addOrderCommands } from "./commands/orders.ts";
 import { addPolicyCommands } from "./commands/policy.ts";
 import { addRecordsCommands } from "./commands/records.ts";
 import { addServerCommands } from "./commands/servers.ts";
 import { addStatusCommand } from "./commands/status.ts";
+import { addValueCommands } from "./commands/values.ts";
 import { EXIT_CODES, FAILED, USAGE } from "./exit-codes.ts";
 
 const program = new Command("keymoot")
@@ -29,6 +31,8 @@ const program = new Command("keymoot")
 
 for (const add of [
   addRecordsCommands,
+  addValueCommands,
+  addObliviousCommands,
   addKeyCommands,
   addIdentityCommands,
   addPolicyCommands,

@@ -10,7 +10,14 @@ import { parseTime } from "../formats/time.ts";
 /** What a rule can allow: an operation of some kind of key, or reading the audit logs and the policy. */
 export type Right = Operation | "audit";
 
-export const RIGHTS = Object.keys({ encrypt: 1, decrypt: 1, audit: 1 } satisfies Record<Right, 1>) as Right[];
+export const RIGHTS = Object.keys({
+  encrypt: 1,
+  decrypt: 1,
+  oprf: 1,
+  sign: 1,
+  unwrap: 1,
+  audit: 1,
+} satisfies Record<Right, 1>) as Right[];
 
 /** For each algorithm that an issuer may use, its type of key and curve. */
 const ALGORITHMS = {

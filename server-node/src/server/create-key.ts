@@ -1,15 +1,24 @@
-import { KeymootError, type Order } from "@keymoot/sdk";
+import { KeymootError } from "@keymoot/sdk";
+import type { Params } from "@keymoot/sdk/internal";
 import type { Services } from "./services.ts";
 
-/** Takes this server's part in generating a key, and returns its certificate. */
+/** Takes this server's part in generating or importing a key, and returns its certificate. */
 export async function createKey(
   { core, keys, audit, post, crypto, generating }: Services,
-  unchecked: Order,
+  { order: unchecked, dealing = new Uint8Array() }: Params<"createKey">,
 ): Promise<Uint8Array> {
   const { order, digest, signers } = core.authorizeOrder(unchecked);
   if (!("createKey" in order.action))
     throw new KeymootError("INVALID_INPUT", "this order does not create a key");
-  const { name, kind, version } = order.action.createKey;
+  const { name, kind, version, imported } = order.action.createKey;
+  // One exponent under two names would let the rights to one be used on the other.
+  const twin =
+    imported &&
+    keys
+      .list()
+      .certificates.map((certificate) => core.verifyCertificate(certificate))
+      .find(({ publicKey }) => publicKey === imported);
+  if (twin) throw new KeymootError("CONFLICT", `this key is here already, as ${twin.name}`);
   await keys.beginAttempt(order.action.createKey);
 
   const stop = new AbortController();
@@ -17,9 +26,9 @@ export async function createKey(
   generating.set(name, stop);
   try {
     const certificate = await post.during(digest, stop, () =>
-      crypto.run((worker) => worker.generateKey(digest, order)),
+      crypto.run((worker) => worker.createKey(digest, order, dealing)),
     );
-    const note = `${kind} key, signed by ${signers.join(", ")}`;
+    const note = `${kind} key, ${imported ? "imported, " : ""}signed by ${signers.join(", ")}`;
     await audit.record({
       principal: signers.join("+"),
       key: name,
@@ -32,6 +41,7 @@ export async function createKey(
     await keys.certify(certificate);
     return certificate;
   } finally {
+    dealing.fill(0);
     if (generating.get(name) === stop) generating.delete(name);
   }
 }

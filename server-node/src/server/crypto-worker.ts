@@ -48,12 +48,15 @@ function createCrypto(setup: CryptoSetup, host: Remote<ProtocolHost>) {
 
     discard: (handle: number): void => requests.take(handle).free(),
 
-    generateKey: (run: string, order: wasm.Order): Promise<Uint8Array> =>
-      core.generateKey(identity, order, {
+    createKey(run: string, order: wasm.Order, dealing: Uint8Array): Promise<Uint8Array> {
+      const certificate = core.createKey(identity, order, dealing, {
         send: (to, message) => host.send(run, to, message).finally(() => message.fill(0)),
         receive: (from) => host.receive(run, from),
         persist: (key, storedShare) => host.persist(key, storedShare),
-      }),
+      });
+      dealing.fill(0);
+      return certificate;
+    },
   };
 }
 

@@ -32,9 +32,9 @@ export const HANDLERS: Handlers = {
   },
 
   // An order carries its own authority, so anyone whom the server knows may bring one.
-  async createKey(services, caller, { order }) {
+  async createKey(services, caller, params) {
     return {
-      certificate: await logRefusal(services, caller, "create-key", () => createKey(services, order)),
+      certificate: await logRefusal(services, caller, "create-key", () => createKey(services, params)),
     };
   },
 

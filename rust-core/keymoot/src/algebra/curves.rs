@@ -1,6 +1,5 @@
 //! The two source groups of BLS12-381.
 
-use std::cell::LazyCell;
 use std::{io, mem, ops};
 
 use blst::MultiPoint as _;
@@ -8,7 +7,7 @@ use blstrs::Scalar;
 use group::Group as _;
 use subtle::{Choice, ConditionallySelectable};
 
-use super::fixed_base::{Powers, Tabulate};
+use super::fixed_base::{Reused, Tabulate};
 use super::{Group, not_an_element, product_of_powers};
 use crate::codec::{Decode, Encode};
 use crate::hash::{Digest, Domain};
@@ -66,16 +65,8 @@ macro_rules! curve {
             }
 
             fn generator_pow(exponent: &Scalar) -> Self {
-                thread_local! {
-                    static USES: std::cell::Cell<usize> = const { std::cell::Cell::new(0) };
-                    static POWERS: LazyCell<Powers<$name>> =
-                        LazyCell::new(|| Powers::new($name::generator(), usize::MAX));
-                }
-                // A short-lived client never earns back the cost of the table.
-                if USES.replace(USES.get().saturating_add(1)) < 32 {
-                    return Self::generator().pow(exponent);
-                }
-                POWERS.with(|powers| powers.pow(exponent))
+                thread_local!(static POWERS: Reused<$name> = Reused::default());
+                POWERS.with(|powers| powers.pow(Self::generator(), exponent))
             }
 
             fn vartime_product(bases: &[Self], exponents: &[Scalar]) -> Self {
@@ -99,6 +90,12 @@ macro_rules! curve {
             #[expect(clippy::suspicious_arithmetic_impl, reason = "blstrs writes the group additively")]
             fn mul(self, other: Self) -> Self {
                 Self(self.0 + other.0)
+            }
+        }
+
+        impl ConditionallySelectable for $name {
+            fn conditional_select(a: &Self, b: &Self, choice: Choice) -> Self {
+                Self(<$projective>::conditional_select(&a.0, &b.0, choice))
             }
         }
 

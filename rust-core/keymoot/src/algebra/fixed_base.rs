@@ -4,6 +4,8 @@
 //! `base^(d · 2^(w·i))` for `d = 0 ..= 2^(w-1)`, so a power is one product for each digit and no
 //! squarings. Every look-up reads its whole row: no branch or address depends on the exponent.
 
+use std::cell::{Cell, OnceCell};
+
 use ff::PrimeField;
 use subtle::{Choice, ConditionallySelectable, ConstantTimeEq};
 use zeroize::Zeroizing;
@@ -16,6 +18,9 @@ pub trait Tabulate: Group {
 
     /// The number of powers from which the smallest table beats [`Group::pow`].
     const USES_TO_PAY_OFF: usize;
+
+    /// Past this many bits a digit, reading a row costs more than the products that it saves.
+    const MAX_WINDOW: usize = 7;
 
     fn entries(elements: &[Self]) -> Vec<Self::Entry>;
 
@@ -33,8 +38,7 @@ pub struct Powers<G: Tabulate> {
 
 impl<G: Tabulate> Powers<G> {
     pub fn new(base: G, uses: usize) -> Self {
-        // Past 7 bits, reading a row costs more than the products that it saves.
-        let window = (uses.max(1).ilog2() as usize).saturating_sub(2).clamp(3, 7);
+        let window = (uses.max(1).ilog2() as usize).saturating_sub(2).clamp(3, G::MAX_WINDOW);
         let mut elements = Vec::new();
         if uses >= G::USES_TO_PAY_OFF {
             let mut row_base = base;
@@ -55,6 +59,29 @@ impl<G: Tabulate> Powers<G> {
             mul_by_digit(&mut power, row, digit);
         }
         power
+    }
+}
+
+/// A long-lived base, whose table is built only once it has been used enough to pay for one.
+pub struct Reused<G: Tabulate> {
+    uses: Cell<usize>,
+    powers: OnceCell<Powers<G>>,
+}
+
+impl<G: Tabulate> Default for Reused<G> {
+    fn default() -> Self {
+        Self { uses: Cell::new(0), powers: OnceCell::new() }
+    }
+}
+
+impl<G: Tabulate> Reused<G> {
+    /// `base` must be the same at every call.
+    pub fn pow(&self, base: G, exponent: &G::Scalar) -> G {
+        if self.uses.get() < 16 {
+            self.uses.set(self.uses.get() + 1);
+            return base.pow(exponent);
+        }
+        self.powers.get_or_init(|| Powers::new(base, usize::MAX)).pow(exponent)
     }
 }
 

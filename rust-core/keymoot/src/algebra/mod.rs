@@ -1,16 +1,22 @@
 //! Groups of prime order, written multiplicatively.
 
+mod both;
 mod curves;
 mod fixed_base;
 mod pairing;
+mod ristretto;
+mod short;
 
 use std::io;
 use std::ops::{Deref, Mul};
 
 pub use blstrs::Scalar;
+pub use both::Both;
 pub use curves::{G1, G2};
-pub use fixed_base::Powers;
+pub use fixed_base::{Powers, Reused, Tabulate};
 pub use pairing::{Gt, Prepared, pairing_product};
+pub use ristretto::Ristretto;
+pub use short::ShortExponents;
 use zeroize::Zeroize;
 
 use crate::codec::{Decode, Encode};
@@ -34,6 +40,10 @@ pub trait Group: Copy + Eq + Mul<Output = Self> + Encode + Decode + 'static {
         Self::generator().pow(exponent)
     }
 
+    fn product(factors: impl IntoIterator<Item = Self>) -> Self {
+        factors.into_iter().reduce(Self::mul).unwrap_or_else(Self::identity)
+    }
+
     /// `∏ bases[j]^exponents[j]`, for public exponents.
     fn vartime_product(bases: &[Self], exponents: &[Self::Scalar]) -> Self {
         product_of_powers(bases, exponents)
@@ -48,7 +58,7 @@ pub trait Group: Copy + Eq + Mul<Output = Self> + Encode + Decode + 'static {
 }
 
 fn product_of_powers<G: Group>(bases: &[G], exponents: &[G::Scalar]) -> G {
-    bases.iter().zip(exponents).fold(G::identity(), |product, (base, exponent)| product * base.pow(exponent))
+    G::product(bases.iter().zip(exponents).map(|(base, exponent)| base.pow(exponent)))
 }
 
 /// An integer modulo a group's order, whose `Repr` is little-endian.

@@ -8,6 +8,7 @@ use crate::cluster::{Cluster, ClusterId};
 use crate::codec::{Decode, Encode, Versioned, decode};
 use crate::hash::{Digest, Domain};
 use crate::identity::Signature;
+use crate::oblivious::oprf::Mode;
 use crate::text::Name;
 use crate::{Error, Result};
 
@@ -95,6 +96,10 @@ pub struct KeyInfo {
     pub kind: Kind,
     pub version: u32,
     pub epoch: u32,
+    /// Of an OPRF key.
+    #[tsify(optional)]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub mode: Option<Mode>,
     /// In hexadecimal.
     pub fingerprint: String,
     /// In hexadecimal.
@@ -115,6 +120,7 @@ impl Key {
             kind: self.public.kind(),
             version: self.id.version,
             epoch: self.epoch,
+            mode: self.public.mode(),
             fingerprint: self.id.fingerprint.to_string(),
             public_key: hex::encode(self.public.public_key()),
         }

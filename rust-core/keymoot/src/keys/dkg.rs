@@ -6,7 +6,7 @@
 //! leaves them signing different transcripts, and no certificate forms.
 
 use super::certificate::Outcome;
-use super::{Certificate, Host, Key, KeyShare, PublicPart, Rounds, SecretPart};
+use super::{Certificate, Host, Key, KeyShare, PublicPart, Rounds, SecretPart, import, kind};
 use crate::algebra::{Group, Secret};
 use crate::cluster::Cluster;
 use crate::codec::{Decode, Encode, encode};
@@ -22,12 +22,14 @@ const TRANSCRIPT: Domain = Domain("dkg/v1/transcript");
 const PROMISE: Domain = Domain("dkg/v1/promise");
 const KNOWLEDGE: Domain = Domain("dkg/v1/knowledge");
 
-/// Carries out an order to create a key, as one of the cluster's servers.
-pub async fn generate(
+/// Carries out an order to create a key, as one of the cluster's servers. `dealing` is this server's
+/// from [`super::Import`] if the order imports a key, and is otherwise ignored.
+pub async fn create(
     host: &mut impl Host,
     cluster: &Cluster,
     identity: &Identity,
     order: &Order,
+    dealing: &[u8],
     rng: &mut Rng,
 ) -> Result<Certificate> {
     let Action::CreateKey(key) = order.authorize(cluster)? else {
@@ -40,7 +42,10 @@ pub async fn generate(
         threshold: cluster.threshold(),
         transcript: TRANSCRIPT.hasher().and(&order.digest()),
     };
-    let parts = key.kind.generate(&mut rounds, rng).await?;
+    let parts = match key.imported {
+        Some(_) => import::accept(key, rounds.threshold, rounds.me, dealing)?,
+        None => kind::generate(key, &mut rounds, rng).await?,
+    };
     certify(rounds, cluster, identity, key, parts, rng).await
 }
 

@@ -5,34 +5,40 @@
 use serde::{Deserialize, Serialize};
 use tsify::Tsify;
 
+use super::dkg::share_random;
 use super::{Host, Rounds};
+use crate::algebra::{Group, Ristretto, Scalar, Secret};
 use crate::codec::{Decode, Encode, encode};
+use crate::oblivious::key::{BlsKey, Pinned};
+use crate::oblivious::oprf::Mode;
+use crate::order::KeyOrder;
 use crate::random::Rng;
-use crate::{Result, records};
+use crate::{Error, Result, records};
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Encode, Serialize, Deserialize, Tsify)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Encode, Decode, Serialize, Deserialize, Tsify)]
 #[serde(rename_all = "lowercase")]
 pub enum Kind {
     Records,
+    Oprf,
+    Bls,
+    Elgamal,
 }
 
 impl Kind {
     pub fn name(self) -> &'static str {
         match self {
             Self::Records => "records",
+            Self::Oprf => "oprf",
+            Self::Bls => "bls",
+            Self::Elgamal => "elgamal",
         }
     }
 
-    pub(super) async fn generate(
-        self,
-        rounds: &mut Rounds<'_, impl Host>,
-        rng: &mut Rng,
-    ) -> Result<(PublicPart, SecretPart)> {
-        Ok(match self {
-            Self::Records => {
-                let (public, secret) = records::key::generate(rounds, rng).await?;
-                (PublicPart::Records(public), SecretPart::Records(secret))
-            }
+    /// A ciphertext of a single value starts with its format's version, and then its key's kind.
+    pub(crate) fn check_ciphertext(self, bytes: &[u8]) -> Result<()> {
+        let is_ours = bytes.get(2) == Some(&(self as u8));
+        is_ours.then_some(()).ok_or_else(|| {
+            Error::damaged(format!("this is not a ciphertext for a key of kind {}", self.name()))
         })
     }
 }
@@ -41,31 +47,73 @@ impl Kind {
 #[derive(Encode, Decode)]
 pub(crate) enum PublicPart {
     Records(records::key::PublicKey),
+    Oprf(Mode, Pinned<Ristretto>),
+    Bls(BlsKey),
+    Elgamal(Pinned<Ristretto>),
 }
 
 /// What one server knows of a key in one epoch.
 #[derive(Encode, Decode)]
 pub(crate) enum SecretPart {
     Records(records::key::SecretShare),
+    Oprf(Secret<<Ristretto as Group>::Scalar>),
+    Bls(Secret<Scalar>),
+    Elgamal(Secret<<Ristretto as Group>::Scalar>),
+}
+
+pub(super) async fn generate(
+    order: &KeyOrder,
+    rounds: &mut Rounds<'_, impl Host>,
+    rng: &mut Rng,
+) -> Result<(PublicPart, SecretPart)> {
+    Ok(match order.kind {
+        Kind::Records => {
+            let (public, secret) = records::key::generate(rounds, rng).await?;
+            (PublicPart::Records(public), SecretPart::Records(secret))
+        }
+        Kind::Oprf => {
+            let (sharing, share) = share_random(rounds, rng).await?;
+            (PublicPart::Oprf(order.mode.unwrap_or_default(), sharing.into()), SecretPart::Oprf(share))
+        }
+        Kind::Bls => {
+            let (sharing, share) = share_random(rounds, rng).await?;
+            (PublicPart::Bls(sharing.into()), SecretPart::Bls(share))
+        }
+        Kind::Elgamal => {
+            let (sharing, share) = share_random(rounds, rng).await?;
+            (PublicPart::Elgamal(sharing.into()), SecretPart::Elgamal(share))
+        }
+    })
 }
 
 impl PublicPart {
     pub(crate) fn kind(&self) -> Kind {
         match self {
             Self::Records(_) => Kind::Records,
+            Self::Oprf(..) => Kind::Oprf,
+            Self::Bls(_) => Kind::Bls,
+            Self::Elgamal(_) => Kind::Elgamal,
         }
     }
 
     pub(crate) fn threshold(&self) -> usize {
         match self {
             Self::Records(key) => key.threshold(),
+            Self::Oprf(_, key) | Self::Elgamal(key) => key.sharing.threshold(),
+            Self::Bls(key) => key.sharing.threshold(),
         }
     }
 
-    /// The part that stays the same from one epoch to the next.
+    /// In its standard encoding, where there is one. It stays the same from one epoch to the next.
     pub(crate) fn public_key(&self) -> Vec<u8> {
         match self {
             Self::Records(key) => encode(&key.constant_terms()),
+            Self::Oprf(_, key) | Self::Elgamal(key) => encode(&key.sharing.public_key()),
+            Self::Bls(key) => encode(&key.verifying_key()),
         }
+    }
+
+    pub(crate) fn mode(&self) -> Option<Mode> {
+        if let Self::Oprf(mode, _) = self { Some(*mode) } else { None }
     }
 }

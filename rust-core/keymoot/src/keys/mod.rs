@@ -2,13 +2,15 @@
 
 mod certificate;
 pub(crate) mod dkg;
+mod import;
 mod keyring;
 mod kind;
 mod rounds;
 mod share;
 
 pub use certificate::{Certificate, Key, KeyId, KeyInfo};
-pub use dkg::generate;
+pub use dkg::create;
+pub use import::Import;
 pub use keyring::Keyring;
 pub use kind::Kind;
 pub(crate) use kind::{PublicPart, SecretPart};

@@ -41,7 +41,6 @@ pub(crate) async fn generate(
 }
 
 impl PublicKey {
-    #[expect(irrefutable_let_patterns, reason = "records is the only kind")]
     pub(super) fn of(key: &Key) -> Result<&Self> {
         let PublicPart::Records(public) = &key.public else { return Err(key.wrong_kind()) };
         Ok(public)
@@ -67,7 +66,6 @@ impl PublicKey {
 }
 
 impl SecretShare {
-    #[expect(irrefutable_let_patterns, reason = "records is the only kind")]
     pub(super) fn of(share: &KeyShare) -> Result<&Self> {
         let SecretPart::Records(secret) = &share.secret else { return Err(share.key.wrong_kind()) };
         Ok(secret)

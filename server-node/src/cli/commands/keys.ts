@@ -1,22 +1,55 @@
-import type { Kind } from "@keymoot/sdk";
+import type { Kind, Mode } from "@keymoot/sdk";
 import { type Command, Option } from "commander";
+import { hexFileOption, readKeyFile } from "../key-file.ts";
 import { printJson, printTable } from "../report.ts";
 import { withClient } from "../setting.ts";
 import { type OrderFlags, orderOption, submit } from "./orders.ts";
 
-const KINDS = Object.keys({ records: 1 } satisfies Record<Kind, 1>);
+const KINDS = Object.keys({ records: 1, oprf: 1, bls: 1, elgamal: 1 } satisfies Record<Kind, 1>);
+/** By name, or by RFC 9497's number. */
+const MODES: Record<string, Mode> = { oprf: "oprf", voprf: "voprf", 0: "oprf", 1: "voprf" };
+
+interface NewKeyFlags extends OrderFlags {
+  kind: Kind;
+  mode?: string;
+  hexFile?: string;
+}
 
 export function addKeyCommands(program: Command): void {
   const key = program.command("key").description("create and look at keys");
-  key
-    .command("create <name>")
-    .description("have all the servers generate a key together")
-    .addOption(new Option("--kind <kind>", "what the key is for").choices(KINDS).default("records"))
-    .addOption(orderOption())
-    .option("--json", "print JSON")
-    .action((name: string, flags: OrderFlags & { kind: Kind }, command: Command) =>
-      withClient(command, async (kms) => submit(kms, await kms.admin.draftKey(name, flags.kind), flags)),
-    );
+  const kindOption = (): Option => new Option("--kind <kind>", "what the key is for").choices(KINDS);
+  const newKey = (command: Command): Command =>
+    command
+      .addOption(
+        new Option("--mode <mode>", "for an OPRF key, the mode of RFC 9497 (default: 0)").choices(
+          Object.keys(MODES),
+        ),
+      )
+      .addOption(orderOption())
+      .option("--json", "print JSON")
+      .action((name: string, { kind, mode, hexFile, ...flags }: NewKeyFlags) =>
+        withClient(command, async (kms) => {
+          const secret = hexFile === undefined ? undefined : readKeyFile(hexFile);
+          await submit(kms, await kms.admin.draftKey(name, kind, { mode: MODES[String(mode)], secret }), {
+            ...flags,
+            secret,
+          });
+        }),
+      );
+
+  newKey(
+    key
+      .command("create <name>")
+      .description("have all the servers generate a key together")
+      .addOption(kindOption().default("records")),
+  );
+  newKey(
+    key
+      .command("import <name>")
+      .description("split a key that you have among the servers; then destroy your copy")
+      .addOption(kindOption().makeOptionMandatory())
+      .addOption(hexFileOption().makeOptionMandatory()),
+  );
 
   key
     .command("list")

@@ -3,6 +3,7 @@
 import { type Keymoot, KeymootError, type Order } from "@keymoot/sdk";
 import { parseJson, printable } from "@keymoot/sdk/internal";
 import { type Command, Option } from "commander";
+import { hexFileOption, readKeyFile } from "../key-file.ts";
 import { writeOutput } from "../output.ts";
 import { print, printJson } from "../report.ts";
 import { readText, withClient } from "../setting.ts";
@@ -10,6 +11,8 @@ import { readText, withClient } from "../setting.ts";
 export interface OrderFlags {
   order?: string;
   json?: boolean;
+  /** The key that the order imports. */
+  secret?: Uint8Array;
 }
 
 export function orderOption(): Option {
@@ -36,9 +39,15 @@ export function addOrderCommands(program: Command): void {
   order
     .command("apply <file>")
     .description("carry out an order that has enough signatures")
+    .addOption(hexFileOption())
     .option("--json", "print JSON")
-    .action((file: string, flags: OrderFlags, command: Command) =>
-      withClient(command, (kms) => apply(kms, readOrder(file), flags)),
+    .action((file: string, { json, hexFile }: OrderFlags & { hexFile?: string }, command: Command) =>
+      withClient(command, (kms) =>
+        apply(kms, readOrder(file), {
+          json,
+          secret: hexFile === undefined ? undefined : readKeyFile(hexFile),
+        }),
+      ),
     );
 }
 
@@ -71,9 +80,10 @@ export async function submit(kms: Keymoot, draft: Order, flags: OrderFlags): Pro
   print("Others add theirs with `keymoot order sign`; `keymoot order apply` carries it out.");
 }
 
-export async function apply(kms: Keymoot, order: Order, { json }: OrderFlags): Promise<void> {
-  const { key } = await kms.admin.apply(order);
-  if (key) return json ? printJson(key) : print(`created ${key.kind} key ${key.name}`);
+export async function apply(kms: Keymoot, order: Order, { json, secret }: OrderFlags): Promise<void> {
+  const { key } = await kms.admin.apply(order, { secret }).finally(() => secret?.fill(0));
+  if (key)
+    return json ? printJson(key) : print(`${secret ? "imported" : "created"} ${key.kind} key ${key.name}`);
   const number = "setPolicy" in order.action ? order.action.setPolicy.number : undefined;
   return json ? printJson({ policy: number }) : print(`policy ${number} is in force on every server`);
 }
@@ -93,7 +103,13 @@ function printOrder(kms: Keymoot, unchecked: Order): void {
     print(`sets policy ${number}:`);
     for (const line of text.trimEnd().split(/\r?\n/)) print(`  | ${printable(line)}`);
   } else {
-    print(`creates ${order.action.createKey.kind} key ${order.action.createKey.name}`);
+    const { kind, name, mode, imported } = order.action.createKey;
+    const key = `${kind} key ${name}${mode ? ` in mode ${mode}` : ""}`;
+    print(
+      imported === undefined
+        ? `creates ${key}`
+        : `imports ${key}, whose public key is ${printable(imported)}`,
+    );
   }
   print(
     `signed by ${signers.join(", ") || "nobody"}: ${signers.length} of the ${kms.admin.signaturesNeeded} signatures that it needs`,

@@ -1,0 +1,91 @@
+// Calls that take a list of values: checking the list, and spreading it over requests and threads.
+
+import { hexToUint8Array } from "uint8array-extras";
+import { type Bytes, concat, toBytes } from "./bytes.ts";
+import type { Client, RequestOptions } from "./client.ts";
+import { KeymootError } from "./errors.ts";
+
+/** A request holds no more than this, unless one value alone does. */
+const CHUNK_BYTES = 2 << 20;
+
+export interface ManyOptions extends RequestOptions {
+  /** Called after each request's worth of values. */
+  onProgress?: (progress: { done: number; total: number }) => void;
+}
+
+export interface VersionOptions {
+  /** By default, the latest. */
+  keyVersion?: number;
+}
+
+/** Values laid end to end, and their lengths: the form in which a list crosses into the core. */
+export type Packed = [data: Uint8Array, lengths: Uint32Array];
+
+export function pack(values: readonly Uint8Array[]): Packed {
+  return [concat(values), Uint32Array.from(values, ({ length }) => length)];
+}
+
+/** Cuts results of one length apart. Each gets its own buffer, so that sending one on sends no other. */
+export function split(bytes: Uint8Array, length: number): Uint8Array[] {
+  return Array.from({ length: bytes.length / length }, (_, i) => bytes.slice(i * length, (i + 1) * length));
+}
+
+/** Checks a whole list before any of it is sent, and so before any quota is spent. */
+export function toList(values: Iterable<Bytes>, noun: string, limit: number): Uint8Array[] {
+  // A lone string is iterable too, and would become one value for each character.
+  if (
+    typeof values !== "object" ||
+    values === null ||
+    ArrayBuffer.isView(values) ||
+    !(Symbol.iterator in values)
+  ) {
+    throw new KeymootError("INVALID_INPUT", `give a list of ${noun}s, even if there is only one`);
+  }
+  return Array.from(values, (value, i) => {
+    const bytes = toBytes(value, () => `${noun} ${i}`);
+    if (bytes.length > limit)
+      throw new KeymootError("LIMIT_EXCEEDED", `${noun} ${i} is over the limit of ${limit} bytes`);
+    return bytes;
+  });
+}
+
+/** A public key as bytes, or in hexadecimal as `key show` prints it. */
+export function toPublicKey(key: Uint8Array | string): Uint8Array {
+  try {
+    return key instanceof Uint8Array ? key : hexToUint8Array(key.trim());
+  } catch {
+    throw new KeymootError("INVALID_INPUT", "a public key is a Uint8Array, or hexadecimal text");
+  }
+}
+
+export interface Chunking<T> extends ManyOptions {
+  /** The most items in one request. */
+  size: number;
+  bytesOf(item: T): number;
+}
+
+/** Runs `request` on successive chunks, several at once, and gives the results in the items' order. */
+export async function inChunks<T, R>(
+  client: Client,
+  items: readonly T[],
+  { size, bytesOf, onProgress }: Chunking<T>,
+  request: (chunk: T[]) => Promise<R[]>,
+): Promise<R[]> {
+  function* chunks(): Generator<T[]> {
+    let [chunk, bytes] = [[] as T[], 0];
+    for (const item of items) {
+      chunk.push(item);
+      bytes += bytesOf(item);
+      if (chunk.length < size && bytes < CHUNK_BYTES) continue;
+      yield chunk;
+      [chunk, bytes] = [[], 0];
+    }
+    if (chunk.length > 0) yield chunk;
+  }
+  const results: R[] = [];
+  for await (const some of client.engine.pipeline(chunks(), request)) {
+    results.push(...some);
+    onProgress?.({ done: results.length, total: items.length });
+  }
+  return results;
+}

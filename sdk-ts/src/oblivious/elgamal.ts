@@ -1,0 +1,101 @@
+import { elgamalAddressee, encryptElgamal as encrypt } from "../../wasm/keymoot.js";
+import { type Bytes, toBytes } from "../bytes.ts";
+import type { Client } from "../client.ts";
+import { loadCore } from "../core.ts";
+import { inChunks, type ManyOptions, pack, toList, toPublicKey, type VersionOptions } from "../many.ts";
+import {
+  type AssociatedOptions,
+  allOpened,
+  bytesOfItem,
+  MAX_CIPHERTEXT_BYTES,
+  type Opened,
+  openByKey,
+  toItems,
+} from "../values.ts";
+
+const CIPHERTEXT_MS = 0.08;
+
+/** Encrypts to an ElGamal key. It needs no identity and no server. */
+export async function encryptElgamal(
+  publicKey: Uint8Array | string,
+  message: Bytes,
+  { associatedData = "" }: { associatedData?: Bytes } = {},
+): Promise<Uint8Array> {
+  await loadCore();
+  return encrypt(
+    toPublicKey(publicKey),
+    toBytes(message, () => "the message"),
+    toBytes(associatedData, () => "the associated data"),
+  );
+}
+
+/**
+ * Public-key encryption whose decryption does not tell the servers which ciphertexts are opened.
+ *
+ * ```ts
+ * const ciphertext = await encryptElgamal(publicKey, "a sealed bid"); // anyone, offline
+ * const [bid] = await kms.elgamal("bids").decrypt([ciphertext]);
+ * ```
+ */
+export class ElgamalKey {
+  readonly #client: Client;
+  readonly #name: string;
+
+  /** @internal */
+  constructor(client: Client, name: string) {
+    this.#client = client;
+    this.#name = name;
+  }
+
+  /** Looks up the public key, and encrypts to it. */
+  async encrypt(
+    message: Bytes,
+    options: VersionOptions & { associatedData?: Bytes; signal?: AbortSignal } = {},
+  ): Promise<Uint8Array> {
+    const { info } = await this.#client.keys.find(this.#name, "elgamal", {
+      version: options.keyVersion,
+      signal: options.signal,
+    });
+    return encryptElgamal(info.publicKey, message, options);
+  }
+
+  /** The plaintexts. If any ciphertext does not open, the error says which. */
+  async decrypt(
+    ciphertexts: Iterable<Uint8Array>,
+    options?: ManyOptions & AssociatedOptions,
+  ): Promise<Uint8Array[]> {
+    return allOpened(await this.decryptEach(ciphertexts, options));
+  }
+
+  /** Each plaintext or its own error, so that one sender's junk does not hold up everyone else's messages. */
+  async decryptEach(
+    ciphertexts: Iterable<Uint8Array>,
+    options: ManyOptions & AssociatedOptions = {},
+  ): Promise<Opened[]> {
+    const [client, { signal, reason }] = [this.#client, options];
+    const items = toItems(toList(ciphertexts, "ciphertext", Number.POSITIVE_INFINITY), options);
+    const versions = await client.keys.versions(this.#name, "elgamal", signal);
+    const publicKeys = versions.map(({ info }) => toPublicKey(info.publicKey));
+    const keyOf = (ciphertext: Uint8Array): Uint8Array =>
+      versions[elgamalAddressee(ciphertext.subarray(0, MAX_CIPHERTEXT_BYTES), publicKeys)]
+        ?.certificate as Uint8Array;
+
+    return openByKey(items, keyOf, (certificate, group, before) => {
+      const onProgress = ({ done }: { done: number }): void =>
+        options.onProgress?.({ done: before + done, total: items.length });
+      return inChunks(client, group, { size: 512, bytesOf: bytesOfItem, onProgress }, (chunk) => {
+        const costMs = { client: CIPHERTEXT_MS * items.length, server: 1 + CIPHERTEXT_MS * chunk.length };
+        const [sealed, associated] = [
+          pack(chunk.map((item) => item.bytes)),
+          pack(chunk.map((item) => item.associated)),
+        ];
+        return client.exchange("decryptElgamal", [certificate, client.quorum.likely(), sealed, associated], {
+          signal,
+          reason,
+          certificate,
+          costMs,
+        });
+      });
+    });
+  }
+}

@@ -1,0 +1,141 @@
+// The commands that take a line and give a line of hexadecimal.
+
+import { type Keymoot, KeymootError, type OprfOptions, verifyBlsBatch } from "@keymoot/sdk";
+import { counted, loadCore, wasm } from "@keymoot/sdk/internal";
+import { type Command, Option } from "commander";
+import { readRecords } from "../../formats/index.ts";
+import { openStream, refuseOverwritingInput } from "../input.ts";
+import { reasonOption, wholeNumber } from "../options.ts";
+import { writeOutput } from "../output.ts";
+import { withProgress } from "../progress.ts";
+import { print } from "../report.ts";
+import { withClient } from "../setting.ts";
+
+interface LineFlags extends OprfOptions {
+  key: string;
+  output?: string;
+  hex?: boolean;
+}
+
+export function addObliviousCommands(program: Command): void {
+  lineCommand(program, "oprf", "print each line's OPRF output; the servers see neither")
+    .addOption(
+      new Option("--check <check>", "how answers are checked (default: umsep)").choices(["umsep", "msep"]),
+    )
+    .action(
+      mapLines(async (kms, lines, flags) => (await kms.oprf(flags.key).evaluate(lines, flags)).outputs),
+    );
+
+  lineCommand(program, "sign", "print each line's BLS signature; the servers see neither").action(
+    mapLines((kms, lines, flags) => kms.bls(flags.key).sign(lines, flags)),
+  );
+
+  program
+    .command("verify-signatures")
+    .description("check what `sign` printed, offline")
+    .argument("<signatures>", "a file with one signature a line")
+    .argument("[input]", "the lines that were signed (default: stdin)")
+    .requiredOption("--public-key <hex>", "as `key show` prints it")
+    .option("--hex", "the lines are hexadecimal")
+    .action(
+      async (
+        signatureFile: string,
+        path: string | undefined,
+        flags: { publicKey: string; hex?: boolean },
+      ) => {
+        const all = async (file: string | undefined, hex?: boolean): Promise<Uint8Array[]> => {
+          const groups: Uint8Array[][] = [];
+          for await (const lines of linesOf((await openStream(file)).chunks, hex)) groups.push(lines);
+          return groups.flat();
+        };
+        const messages = await all(path, flags.hex);
+        if (!(await verifyBlsBatch(flags.publicKey, messages, await all(signatureFile, true)))) {
+          throw new KeymootError("DAMAGED_DATA", "at least one signature is not this key's for its line");
+        }
+        print(`verified ${counted(messages.length, "signature")}`);
+      },
+    );
+}
+
+function lineCommand(program: Command, name: string, description: string): Command {
+  return program
+    .command(name)
+    .description(description)
+    .argument("[input]", "one value a line, without its line ending (default: stdin)")
+    .requiredOption("--key <name>", "the key")
+    .option("-o, --output <file>", "where to write (default: stdout)")
+    .option("--key-version <n>", "by default, the latest", wholeNumber)
+    .option("--hex", "the lines are hexadecimal")
+    .addOption(reasonOption());
+}
+
+function mapLines(map: (kms: Keymoot, lines: Uint8Array[], flags: LineFlags) => Promise<Uint8Array[]>) {
+  return (path: string | undefined, flags: LineFlags, command: Command): Promise<void> =>
+    withClient(command, async (kms) => {
+      refuseOverwritingInput(path, flags.output);
+      // One version for the whole input, even if the key is rotated meanwhile.
+      const pinned = {
+        ...flags,
+        keyVersion: (await kms.key(flags.key, { version: flags.keyVersion })).version,
+      };
+      await map(kms, [], pinned);
+      const { chunks } = await openStream(path);
+      await withProgress(
+        (report) => {
+          async function* results(): AsyncGenerator<string> {
+            let records = 0;
+            for await (const lines of linesOf(chunks, flags.hex)) {
+              const onProgress = ({ done }: { done: number }): void => report({ records: records + done });
+              const outputs = await map(kms, lines, { ...pinned, onProgress }).catch((error: unknown) => {
+                throw byLine(error, records);
+              });
+              records += lines.length;
+              yield outputs.map((output) => `${Buffer.from(output).toString("hex")}\n`).join("");
+            }
+          }
+          return writeOutput(flags.output, results(), { secret: true });
+        },
+        flags.output !== undefined || !process.stdout.isTTY,
+      );
+    });
+}
+
+/** The SDK counts a call's values from 0, and a person counts a file's lines from 1. */
+function byLine(error: unknown, before: number): unknown {
+  if (!(error instanceof KeymootError) || error.code !== "LIMIT_EXCEEDED") return error;
+  return new KeymootError(
+    error.code,
+    error.message.replace(/^\w+ (\d+)/, (_, i) => `line ${before + Number(i) + 1}`),
+  );
+}
+
+/** Lines without their endings, or a byte order mark, so that it does not matter what saved the file. */
+async function* linesOf(chunks: AsyncIterable<Uint8Array>, hex = false): AsyncGenerator<Uint8Array[]> {
+  await loadCore();
+  const { preamble, records } = await readRecords(chunks, {
+    format: "lines",
+    maxRecordBytes: wasm.maxRecordBytes(),
+  });
+  let line = 0;
+  for await (const group of records) {
+    yield group.map(({ data }) => {
+      if (
+        line++ === 0 &&
+        preamble.length === 0 &&
+        /^(fffe|feff)/.test(Buffer.from(data.subarray(0, 2)).toString("hex"))
+      ) {
+        throw new KeymootError(
+          "INVALID_INPUT",
+          "the input is UTF-16: save it as UTF-8, or give its bytes with --hex",
+        );
+      }
+      const text = Buffer.from(data.buffer, data.byteOffset, data.length)
+        .toString("latin1")
+        .replace(/\r?\n$|\r$/, "");
+      if (!hex) return data.subarray(0, text.length);
+      if (!/^[\da-f]*$/i.test(text.trim()) || text.trim().length % 2)
+        throw new KeymootError("INVALID_INPUT", `line ${line} is not hexadecimal`);
+      return Buffer.from(text.trim(), "hex");
+    });
+  }
+}

@@ -1,0 +1,20 @@
+import { KeymootError } from "@keymoot/sdk";
+import { Option } from "commander";
+import { readText } from "./setting.ts";
+
+export function hexFileOption(): Option {
+  return new Option("--hex-file <file>", "the secret key to import, in hexadecimal; - for stdin");
+}
+
+/** A secret key never appears in an error, even if it was given in place of a file's name. */
+export function readKeyFile(file: string): Uint8Array {
+  if (/^(0x)?[\da-f]{32,}$/i.test(file))
+    throw new KeymootError("INVALID_INPUT", "--hex-file takes the name of a file, not the key");
+  const digits = readText(file === "-" ? "/dev/stdin" : file)
+    .trim()
+    .replace(/^0x/i, "")
+    .replace(/\s+/g, "");
+  if (!/^([\da-f]{2})+$/i.test(digits))
+    throw new KeymootError("INVALID_INPUT", `${file} does not hold a key in hexadecimal`);
+  return Buffer.from(digits, "hex");
+}
