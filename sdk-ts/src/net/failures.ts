@@ -32,8 +32,13 @@ export function commonRefusal(failures: Failures, spare: number): KeymootError |
 
 export function noQuorum(failures: Failures, needed: number, total: number): KeymootError {
   const servers = [...failures.keys()].sort((a, b) => a - b);
-  const summary = `no quorum: this needs ${needed} of the ${total} servers, and ${nameServers(servers)} failed`;
-  return new KeymootError("NO_QUORUM", `${summary} (${describe(failures)})`, { servers });
+  const why =
+    servers.length === 0 ? "their answers differ" : `${nameServers(servers)} failed (${describe(failures)})`;
+  return new KeymootError(
+    "NO_QUORUM",
+    `no quorum: this needs ${needed} of the ${total} servers, and ${why}`,
+    { servers },
+  );
 }
 
 function describe(failures: Failures): string {

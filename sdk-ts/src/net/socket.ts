@@ -4,6 +4,7 @@ import { KeymootError } from "../errors.ts";
 export const MAX_FRAME = 65_535;
 /** Frames that may wait unread before the socket is paused. */
 const MAX_UNREAD = 32;
+const CONNECTING = 0;
 
 /** What a browser's WebSocket and `ws` have in common, and the extras that only `ws` has. */
 export interface Socket {
@@ -42,6 +43,7 @@ export class Frames {
     );
     socket.addEventListener("close", () => this.close("the connection was closed"));
     this.opened = new Promise((resolve) => {
+      if (socket.readyState !== CONNECTING) resolve(undefined);
       for (const type of ["open", "close"] as const) socket.addEventListener(type, resolve);
     });
   }

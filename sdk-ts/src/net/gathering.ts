@@ -1,0 +1,140 @@
+import type { Verdict } from "../../wasm/keymoot.js";
+import { KeymootError } from "../errors.ts";
+import { asFailure, commonRefusal, type Failures, noQuorum } from "./failures.ts";
+import type { Link } from "./link.ts";
+import type { Ranking } from "./ranking.ts";
+
+/**
+ * How long a server may take before another is asked too: over a cheap request, and over any.
+ * It is also what a hung server adds to a request.
+ */
+const PATIENCE_MS = { least: 400, most: 750 };
+/** Once a quorum is out of reach, how long to wait for the rest, to name all that are missing. */
+const GRACE_MS = 500;
+
+export interface Question<A> {
+  ask(link: Link, signal: AbortSignal): Promise<A>;
+  /** Checks one answer. */
+  judge(server: number, answer: A): Verdict | Promise<Verdict>;
+  /** A guess at a server's time to answer. At 0, every server is asked at once. */
+  costMs: number;
+  signal?: AbortSignal;
+}
+
+/** One question's way to `t` good answers. Events only change the fields and wake `run`, which decides. */
+export class Gathering<A> {
+  readonly #question: Question<A>;
+  readonly #ranking: Ranking;
+  readonly #threshold: number;
+  readonly #total: number;
+
+  // A server moves from `#unasked` to `#awaited`, and from there to `#unjudged` or `#failures`.
+  readonly #unasked: Link[];
+  readonly #awaited = new Map<number, "due" | "late">();
+  readonly #unjudged: [server: number, answer: A][] = [];
+  readonly #failures: Failures = new Map();
+
+  readonly #done = new AbortController();
+  readonly #timers: ReturnType<typeof setTimeout>[] = [];
+  #grace?: "running" | "over";
+  #wake?: () => void;
+
+  constructor(question: Question<A>, ranking: Ranking, threshold: number) {
+    this.#question = question;
+    this.#ranking = ranking;
+    this.#threshold = threshold;
+    this.#unasked = ranking.bestFirst();
+    this.#total = this.#unasked.length;
+  }
+
+  async run(): Promise<void> {
+    const { signal } = this.#question;
+    signal?.addEventListener("abort", () => this.#wake?.(), { signal: this.#done.signal });
+    try {
+      for (let missing = this.#threshold; missing > 0; ) {
+        signal?.throwIfAborted();
+        this.#weighFailures();
+        this.#askEnoughFor(missing);
+
+        const next = this.#unjudged.shift();
+        if (next) missing = await this.#judge(...next);
+        else if (this.#awaited.size > 0 && this.#grace !== "over") await this.#nextEvent();
+        else throw this.#noQuorum();
+      }
+    } finally {
+      this.#done.abort();
+      this.#timers.forEach(clearTimeout);
+    }
+  }
+
+  /** A refusal that rules out a quorum ends it at once. Other failures that do start the grace period. */
+  #weighFailures(): void {
+    const spare = this.#total - this.#threshold;
+    const refusal = commonRefusal(this.#failures, spare);
+    if (refusal) throw refusal;
+    if (this.#failures.size <= spare || this.#grace) return;
+    this.#grace = "running";
+    this.#after(GRACE_MS, () => {
+      this.#grace = "over";
+    });
+  }
+
+  /** A late server may still answer, but is not counted on. */
+  #askEnoughFor(missing: number): void {
+    const due = [...this.#awaited.values()].filter((state) => state === "due").length;
+    const everyone = this.#question.costMs === 0 || this.#grace;
+    const wanted = everyone ? this.#total : Math.max(missing - due - this.#unjudged.length, 0);
+    for (const link of this.#unasked.splice(0, wanted)) void this.#ask(link);
+  }
+
+  async #ask(link: Link): Promise<void> {
+    const { ask, costMs } = this.#question;
+    this.#awaited.set(link.id, "due");
+    this.#after(Math.min(PATIENCE_MS.least + 2 * costMs, PATIENCE_MS.most), () => {
+      if (!this.#awaited.has(link.id)) return;
+      this.#awaited.set(link.id, "late");
+      this.#ranking.penalise(link.id);
+    });
+    try {
+      this.#unjudged.push([link.id, await ask(link, this.#done.signal)]);
+    } catch (error) {
+      if (!this.#done.signal.aborted) this.#fail(link.id, asFailure(error));
+    } finally {
+      this.#awaited.delete(link.id);
+      this.#wake?.();
+    }
+  }
+
+  /** Returns how many more good answers it takes. */
+  async #judge(server: number, answer: A): Promise<number> {
+    const { faults, missing } = await this.#question.judge(server, answer);
+    for (const fault of faults) this.#fail(fault.server, new KeymootError("PEER_MISBEHAVED", fault.reason));
+    return missing;
+  }
+
+  #fail(server: number, failure: KeymootError): void {
+    this.#failures.set(server, failure);
+    if (failure.code === "UNAVAILABLE") this.#ranking.penalise(server);
+    if (failure.code === "PEER_MISBEHAVED") this.#ranking.convict({ server, reason: failure.message });
+  }
+
+  #noQuorum(): KeymootError {
+    for (const server of this.#awaited.keys())
+      this.#failures.set(server, new KeymootError("UNAVAILABLE", "no answer"));
+    return noQuorum(this.#failures, this.#threshold, this.#total);
+  }
+
+  #nextEvent(): Promise<void> {
+    return new Promise((resolve) => {
+      this.#wake = resolve;
+    });
+  }
+
+  #after(ms: number, action: () => void): void {
+    const fire = (): void => {
+      action();
+      this.#wake?.();
+    };
+    this.#timers.push(setTimeout(fire, ms));
+  }
+}
