@@ -1,5 +1,6 @@
 import type { Core, KeyInfo, Kind } from "../wasm/keymoot.js";
 import { KeymootError } from "./errors.ts";
+import { unlessAborted } from "./net/abort.ts";
 import type { Quorum } from "./net/quorum.ts";
 
 /** How long a client goes on with what it last heard about a key. */
@@ -21,6 +22,7 @@ export class KeyDirectory {
   readonly #core: Core;
   readonly #quorum: Quorum;
   readonly #known = new Map<string, { keys: CertifiedKey[]; at: number }>();
+  readonly #lookups = new Map<string, Promise<CertifiedKey[]>>();
 
   constructor(core: Core, quorum: Quorum) {
     this.#core = core;
@@ -32,15 +34,14 @@ export class KeyDirectory {
     kind: Kind | undefined,
     { version, signal }: KeyLookup = {},
   ): Promise<CertifiedKey> {
+    signal?.throwIfAborted();
     const pick = (keys: CertifiedKey[]): CertifiedKey | undefined =>
       keys.findLast(({ info }) => version === undefined || info.version === version);
     const known = this.#known.get(name);
     let key = known && performance.now() - known.at < FRESH_MS ? pick(known.keys) : undefined;
-    if (!key) {
-      const keys = await this.list(name, signal);
-      if (keys.length > 0) this.#known.set(name, { keys, at: performance.now() });
-      key = pick(keys);
-    }
+    // A lookup that was under way already may be older than the key, so only a later one can rule it out.
+    if (!key && this.#lookups.has(name)) key = pick(await this.#lookUp(name, signal));
+    key ??= pick(await this.#lookUp(name, signal));
     if (!key) {
       const which = version === undefined ? "" : `version ${version} of a `;
       throw new KeymootError("UNKNOWN_KEY", `the cluster has no ${which}key named ${JSON.stringify(name)}`);
@@ -93,5 +94,18 @@ export class KeyDirectory {
       if (cause instanceof KeymootError && cause.code === "UNSUPPORTED_VERSION") throw cause;
       throw new KeymootError("PEER_MISBEHAVED", "sent a certificate that does not hold", { cause });
     }
+  }
+
+  /** Calls share a lookup, so one call's signal ends only its own wait. */
+  #lookUp(name: string, signal?: AbortSignal): Promise<CertifiedKey[]> {
+    const lookup = this.#lookups.get(name) ?? this.#fetch(name).finally(() => this.#lookups.delete(name));
+    this.#lookups.set(name, lookup);
+    return unlessAborted(lookup, signal);
+  }
+
+  async #fetch(name: string): Promise<CertifiedKey[]> {
+    const keys = await this.list(name);
+    if (keys.length > 0) this.#known.set(name, { keys, at: performance.now() });
+    return keys;
   }
 }

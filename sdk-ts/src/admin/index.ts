@@ -1,3 +1,4 @@
+import pLimit from "p-limit";
 import type {
   Action,
   Dealt,
@@ -10,12 +11,15 @@ import type {
   PolicyOrder,
 } from "../../wasm/keymoot.js";
 import type { Client } from "../client.ts";
-import { KeymootError } from "../errors.ts";
+import { hasCode, KeymootError } from "../errors.ts";
+import { unlessAborted } from "../net/abort.ts";
 import { asFailure } from "../net/failures.ts";
 import { nameServers } from "../text.ts";
 import { type ClusterStatus, surveyStatus } from "./status.ts";
 
 const KEY_GENERATION_MS = 120_000;
+/** Keys that are generated at once. A server keeps only so many unread messages from another. */
+const MAX_GENERATIONS = 4;
 
 interface Options {
   signal?: AbortSignal;
@@ -37,6 +41,7 @@ export interface NewKeyOptions extends ApplyOptions {
  */
 export class Admin {
   readonly #client: Client;
+  readonly #generations = pLimit(MAX_GENERATIONS);
 
   /** @internal */
   constructor(client: Client) {
@@ -143,10 +148,31 @@ export class Admin {
   }
 
   async #createKey(order: Order, { signal, secret }: ApplyOptions): Promise<KeyInfo> {
-    const { quorum, keys } = this.#client;
     const dealt = this.#deal(order, secret);
-    // A server that is down would leave the others waiting for it.
-    quorum.require(quorum.links.length, (await quorum.survey((link) => link.principal({ signal }))).failures);
+    const generation = this.#generations(async () => {
+      // A server that is down would leave the others waiting for it.
+      await this.#requireAll(signal);
+      return this.#generate(order, dealt, signal).catch(async (error: unknown) => {
+        // The first server to report a failure is often not the one that caused it.
+        if (hasCode(error, "UNAVAILABLE")) await this.#requireAll(signal);
+        throw error;
+      });
+    });
+    return unlessAborted(
+      generation.finally(() => dealt && wiping(dealt)),
+      signal,
+    );
+  }
+
+  async #requireAll(signal?: AbortSignal): Promise<void> {
+    const { quorum } = this.#client;
+    const { failures } = await quorum.survey((link) => link.call("status", {}, { signal }));
+    quorum.require(quorum.links.length, failures);
+  }
+
+  async #generate(order: Order, dealt: Dealt | undefined, signal?: AbortSignal): Promise<KeyInfo> {
+    const { quorum, keys } = this.#client;
+    signal?.throwIfAborted();
     const done = new AbortController();
     signal?.addEventListener("abort", () => done.abort(signal.reason), { signal: done.signal });
     const run = quorum.links.map(async (link, i) => {
@@ -158,18 +184,13 @@ export class Admin {
         );
         return keys.verify([certificate]);
       } catch (error) {
-        signal?.throwIfAborted();
         const { code, message } = asFailure(error);
         throw new KeymootError(code, `key generation failed at server ${link.id}: ${message}`, {
           servers: [link.id],
         });
       }
     });
-    const over = (): void => {
-      done.abort();
-      if (dealt) wiping(dealt);
-    };
-    const made = (await Promise.all(run).finally(over)).flat();
+    const made = (await Promise.all(run).finally(() => done.abort())).flat();
     const [first] = made;
     if (!first || made.some(({ info }) => info.fingerprint !== first.info.fingerprint)) {
       throw new KeymootError("PEER_MISBEHAVED", "the servers report different keys for one order");
