@@ -33,6 +33,8 @@ export interface DevCluster {
   /** The text of the identity that may do everything. */
   admin: string;
   servers: { id: number; url: string; pid: number | undefined }[];
+  /** Resolves once no server is left running. */
+  ended: Promise<unknown>;
   stop(): Promise<void>;
 }
 
@@ -42,44 +44,55 @@ export interface DevCluster {
  */
 export async function startDevCluster(options: DevOptions): Promise<DevCluster> {
   const folder = new DevFolder(options.dir);
-  const cluster = await folder.prepare(options);
-  const admin = readFileSync(folder.adminFile, "utf8");
-  const processes = cluster.servers.map(({ id, url }) => ({ id, url, ...launch(folder, id) }));
+  const processes: ServerProcess[] = [];
+  const unlock = folder.lock();
   let stopping = false;
   const stop = async (): Promise<void> => {
     stopping = true;
     await Promise.all(processes.map(({ child }) => terminate(child)));
+    unlock();
   };
 
   try {
+    const cluster = await folder.prepare(options);
+    const admin = readFileSync(folder.adminFile, "utf8");
+    for (const server of cluster.servers) processes.push(launch(folder, server));
     await Promise.all(processes.map(({ ready }) => ready));
-    const kms = await connect({ cluster, identity: admin, threads: 0 });
-    try {
-      if (!(await kms.admin.policy()))
-        await kms.admin.apply(kms.admin.sign(kms.admin.draftPolicy(FIRST_POLICY, 0)));
-      if (!(await kms.keys()).some(({ name }) => name === "default"))
-        await kms.admin.createKey("default", "records");
-    } finally {
-      kms.close();
-    }
+    await furnish(cluster, admin);
+    const exits = processes.map(({ id, exited, logFile }) =>
+      exited.then(() => stopping || options.onExit?.(id, logFile)),
+    );
+    const servers = processes.map(({ id, url, child }) => ({ id, url, pid: child.pid }));
+    return { cluster, admin, servers, ended: Promise.all(exits), stop };
   } catch (error) {
     await stop();
     throw error;
   }
-  for (const { id, child, logFile } of processes)
-    child.once("exit", () => stopping || options.onExit?.(id, logFile));
-  return {
-    cluster,
-    admin,
-    servers: processes.map(({ id, url, child }) => ({ id, url, pid: child.pid })),
-    stop,
-  };
 }
 
-function launch(
-  folder: DevFolder,
-  id: number,
-): { child: ChildProcess; ready: Promise<unknown>; logFile: string } {
+/** Gives a cluster its first policy and the key `default`, if it lacks them. */
+async function furnish(cluster: ClusterDescription, admin: string): Promise<void> {
+  const kms = await connect({ cluster, identity: admin, threads: 0 });
+  try {
+    if (!(await kms.admin.policy()))
+      await kms.admin.apply(kms.admin.sign(kms.admin.draftPolicy(FIRST_POLICY, 0)));
+    if (!(await kms.keys()).some(({ name }) => name === "default"))
+      await kms.admin.createKey("default", "records");
+  } finally {
+    kms.close();
+  }
+}
+
+interface ServerProcess {
+  id: number;
+  url: string;
+  child: ChildProcess;
+  logFile: string;
+  ready: Promise<unknown>;
+  exited: Promise<unknown>;
+}
+
+function launch(folder: DevFolder, { id, url }: { id: number; url: string }): ServerProcess {
   const dir = folder.serverFolder(id);
   mkdirSync(dir, { recursive: true, mode: 0o700 });
   const logFile = join(dir, "server.log");
@@ -106,7 +119,8 @@ function launch(
       reject(new KeymootError("UNAVAILABLE", `server ${id} did not start; ${logFile} ends: ${lastLine}`));
     });
   });
-  return { child, ready, logFile };
+  const exited = new Promise((resolve) => child.once("exit", resolve));
+  return { id, url, child, logFile, ready, exited };
 }
 
 async function terminate(child: ChildProcess): Promise<void> {

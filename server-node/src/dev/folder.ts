@@ -1,7 +1,7 @@
 // The files of a development cluster.
 
 import { randomBytes } from "node:crypto";
-import { existsSync } from "node:fs";
+import { existsSync, mkdirSync, writeFileSync } from "node:fs";
 import { mkdir, readFile, writeFile } from "node:fs/promises";
 import { createServer } from "node:net";
 import { join } from "node:path";
@@ -14,6 +14,7 @@ import {
 } from "@keymoot/sdk";
 import { openCluster, using, wasm } from "@keymoot/sdk/internal";
 import getPort from "get-port";
+import Sqlite from "libsql";
 import { writeOutput } from "../cli/output.ts";
 
 const HOST = "127.0.0.1";
@@ -35,6 +36,23 @@ export class DevFolder {
 
   serverFolder(id: number): string {
     return join(this.#path, "servers", String(id));
+  }
+
+  /**
+   * Makes the folder if need be, and keeps other processes out of it until the result is called.
+   * The lock is SQLite's, because the system releases that however this process ends.
+   */
+  lock(): () => void {
+    const isNew = mkdirSync(this.#path, { recursive: true }) !== undefined;
+    if (isNew) writeFileSync(join(this.#path, ".gitignore"), "*\n");
+    const lock = new Sqlite(join(this.#path, "dev.lock"));
+    try {
+      lock.exec("PRAGMA journal_mode = MEMORY; BEGIN EXCLUSIVE");
+    } catch (error) {
+      lock.close();
+      throw (error as { code?: string }).code === "SQLITE_BUSY" ? this.#running() : error;
+    }
+    return () => void lock.close();
   }
 
   /** The folder's cluster, made if there is none, with a free port for every server. */
@@ -100,9 +118,13 @@ export class DevFolder {
     const health = await fetch(`http://${HOST}:${wanted}/health`, { signal: AbortSignal.timeout(1000) })
       .then((response) => response.text())
       .catch(() => "");
-    if (health.includes(cluster))
-      throw new KeymootError("CONFLICT", `the cluster in ${this.#path} is running already`);
+    // Servers that were started one by one hold no lock.
+    if (health.includes(cluster)) throw this.#running();
     return `ws://${HOST}:${await getPort({ host: HOST })}`;
+  }
+
+  #running(): KeymootError {
+    return new KeymootError("CONFLICT", `the cluster in ${this.#path} is running already`);
   }
 }
 

@@ -23,8 +23,9 @@ export function addServerCommands(program: Command): void {
       print(
         `ready: ${dev.cluster.threshold}-of-${dev.servers.length} cluster in ${join(flags.dir, "cluster.json")}, with the key "default"`,
       );
-      await stopped;
+      const abandoned = await Promise.race([stopped.then(() => false), dev.ended.then(() => true)]);
       await dev.stop();
+      if (abandoned) throw new Error("every server has stopped");
     });
 
   program
@@ -57,6 +58,8 @@ export function addServerCommands(program: Command): void {
 function interrupted(): Promise<unknown> {
   return new Promise((resolve) => {
     for (const event of ["SIGINT", "SIGTERM", "disconnect"]) process.once(event, resolve);
+    // The parent may have gone while this process was still loading.
+    if (process.send && !process.connected) resolve("disconnect");
   });
 }
 

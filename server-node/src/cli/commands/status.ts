@@ -44,7 +44,8 @@ export function addStatusCommand(program: Command): void {
 }
 
 function stateOf({ error, problem }: ServerStatus): string {
-  if (error) return error.code === "UNAVAILABLE" ? "down" : "refused";
+  if (error?.code === "UNAVAILABLE") return "down";
+  if (error) return error.code === "PEER_MISBEHAVED" ? "faulty" : "refused";
   return problem ? "unhealthy" : "ok";
 }
 
