@@ -9,12 +9,15 @@ export interface RunOptions {
   cwd?: string;
   env?: Record<string, string | undefined>;
   input?: Uint8Array | string;
+  /** Hears when the program first writes to stderr. */
+  onStderr?: () => void;
 }
 
 /** Runs a Node program to its end. */
-export async function runNode(args: string[], { cwd, env, input }: RunOptions = {}) {
+export async function runNode(args: string[], { cwd, env, input, onStderr }: RunOptions = {}) {
   const child = spawn(process.execPath, args, { cwd, env: { ...process.env, ...env } });
   child.stdin.on("error", () => {}).end(input);
+  if (onStderr) child.stderr.once("data", onStderr);
   const [bytes, errors, [status]] = await Promise.all([
     buffer(child.stdout),
     buffer(child.stderr),

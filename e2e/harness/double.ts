@@ -10,7 +10,7 @@ import type { TestCluster } from "./cluster.ts";
 export type Behaviour = (call: {
   method: string;
   params;
-  forward: (params?) => Promise<any>;
+  forward: (params?) => Promise<unknown>;
 }) => Promise<unknown>;
 
 /** The double reaches the real server as `admin`, so its clients should be `admin` too. */
