@@ -52,6 +52,11 @@ pub fn tail_length(end: &[u8], size: f64) -> Result<usize> {
     Ok(records::tail_len(end, size as u64)?)
 }
 
+#[wasm_bindgen(js_name = describeHead)]
+pub fn describe_head(head: &[u8]) -> Result<Ts<FileHeader>> {
+    Ok(to_js(Head::from_bytes(head)?.header()))
+}
+
 #[wasm_bindgen(js_name = describeFile)]
 pub fn describe_file(head: &[u8], tail: &[u8], size: f64) -> Result<Ts<FileInfo>> {
     Ok(to_js(&Head::from_bytes(head)?.describe(tail, size as u64)?))
@@ -131,6 +136,8 @@ impl Located {
             offset: at.offset,
             length: at.len,
             leaves: at.leaves,
+            first: at.records.first,
+            count: at.records.count,
             front_length: at.front_len,
             entry: at.entry[..].into(),
         };
@@ -149,6 +156,9 @@ pub struct Location {
     offset: u64,
     length: u32,
     leaves: u32,
+    /// The number of its first record, and how many it has.
+    first: u64,
+    count: u32,
     front_length: usize,
     #[serde(with = "preserve")]
     entry: Uint8Array,

@@ -107,6 +107,10 @@ impl Head {
         encode(&(START, VERSION, encode(self)))
     }
 
+    pub fn header(&self) -> &FileHeader {
+        &self.header
+    }
+
     pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
         decode("the file's header", &bytes[..head_len(bytes, bytes.len() as u64)?][PREFIX_LEN..])
     }

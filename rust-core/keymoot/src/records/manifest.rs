@@ -113,6 +113,7 @@ pub struct Location {
     pub offset: u64,
     pub len: u32,
     pub leaves: u32,
+    pub records: Part,
     /// How much of the batch [`File::plan`] needs: nothing, if all of it is selected.
     pub front_len: usize,
     pub entry: Vec<u8>,
@@ -148,6 +149,7 @@ impl File {
                 leaves: entry.header.leaves.get(),
                 front_len: if selection.takes_all_of(&all) { 0 } else { entry.front_len() },
                 entry: encode(entry),
+                records: all,
             })
         };
         Ok(batches.filter_map(locate).collect())
