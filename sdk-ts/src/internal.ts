@@ -14,6 +14,10 @@ export { type AuditRow, CALL, CALLS, type Method, type Params, type Result, time
 export { Frames, MAX_FRAME } from "./net/socket.ts";
 export { coreCount, spawnThread } from "./platform/node.ts";
 export { parentThread } from "./platform/node-parent.ts";
+export { fileIsFull } from "./records/encrypt.ts";
+export { DEFAULT_FLUSH_MS } from "./records/flush.ts";
+export { nameOfUrl, STORAGE_RETRIES, STORAGE_SILENCE_MS } from "./records/http.ts";
+export { describeLosses } from "./records/salvage.ts";
 export * from "./text.ts";
 export { Handles } from "./threads/handles.ts";
 export { ThreadPool } from "./threads/pool.ts";

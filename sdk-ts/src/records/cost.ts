@@ -23,6 +23,10 @@ export function readMs(
   return 3 + (scheme === "hise" ? 2 * leaves : 0) + length * PER_BYTE;
 }
 
+export function locateMs(tailBytes: number): number {
+  return 5 + tailBytes * 2e-4;
+}
+
 export function unsealMs(nodes: number): number {
   return 2 * nodes;
 }

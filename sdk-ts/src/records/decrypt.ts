@@ -1,10 +1,12 @@
-import type { FileHeader, Part, Records } from "../../wasm/keymoot.js";
+import type { FileHeader, Located, Location, Part, Records, Selection } from "../../wasm/keymoot.js";
 import type { Client } from "../client.ts";
 import { KeymootError } from "../errors.ts";
 import { counted, formatSpan } from "../text.ts";
+import { locateMs } from "./cost.ts";
 import { Reader, type ReadOptions } from "./reader.ts";
+import { describeLosses, isWhole, type Losses, salvage } from "./salvage.ts";
 import { type RangeOptions, toSelection } from "./selection.ts";
-import { openFile, type Source } from "./source.ts";
+import { type OpenFile, openFile, readTail, type Source } from "./source.ts";
 
 /** What a reader may insist on. The receipts make these facts about a file, not claims. */
 export interface Expectations {
@@ -20,6 +22,15 @@ export interface DecryptOptions extends ReadOptions, RangeOptions, Expectations 
    * Without it, they are reported by a `WITHHELD` error after the last record.
    */
   onWithheld?: (leaves: Part[]) => void;
+  /** Where no record is selected, do not ask the servers for the preamble alone. */
+  skipEmpty?: boolean;
+  /** Reads the whole batches of a file that is unfinished or damaged. Each still needs its receipt. */
+  salvage?: boolean;
+  /**
+   * With `salvage`, gets what is missing from the file, after the last record.
+   * Without it, any loss is reported by a `DAMAGED_DATA` error there.
+   */
+  onSalvaged?: (losses: Losses) => void;
 }
 
 /** Yields the selected records a batch at a time, each batch checked before any of it is released. */
@@ -31,29 +42,58 @@ export async function* decryptBatches(
 ): AsyncGenerator<Records> {
   const selection = toSelection(options);
   const file = await openFile(source, options.signal);
-  const reader = new Reader(client, file, selection, options);
+  const { locate, losses } = await (options.salvage ? salvage : readManifest)(client, file);
+  const reader = new Reader(client, file, await locate(selection), selection, options);
   checkExpectations(reader.located.header, { ...options, key: keyName });
+  const onDamaged =
+    losses &&
+    (({ first, count, length }: Location): void => {
+      if (count > 0) losses.gaps.push([first, first + count]);
+      losses.skippedBytes += length;
+    });
 
   let needsPreamble = reader.located.header.preamble !== undefined;
   const announce = ({ preamble }: Records): void => {
     if (needsPreamble) options.onPreamble?.(preamble);
     needsPreamble = false;
   };
-  for await (const records of reader.read()) {
+  for await (const records of reader.read(onDamaged)) {
     announce(records);
     yield records;
   }
-  if (needsPreamble) {
+  if (needsPreamble && !options.skipEmpty) {
     const quiet = { ...options, onProgress: undefined };
-    for await (const records of new Reader(client, file, "preamble", quiet).read()) {
+    const alone = new Reader(client, file, await locate("preamble"), "preamble", quiet);
+    for await (const records of alone.read(losses && (() => {}))) {
       announce(records);
       yield records;
     }
   }
 
-  const { withheld } = reader;
+  if (losses) reportLosses(losses, options);
+  reportWithheld(reader.withheld, options);
+}
+
+async function readManifest(
+  { engine }: Client,
+  file: OpenFile,
+): Promise<{ locate(selection: Selection): Promise<Located>; losses?: Losses }> {
+  const tail = await readTail(file);
+  return {
+    locate: (selection) =>
+      engine.run(locateMs(tail.length), async (tasks) => tasks.locate(file.head, tail, file.size, selection)),
+  };
+}
+
+function reportLosses(losses: Losses, { onSalvaged }: DecryptOptions): void {
+  losses.gaps.sort(([a], [b]) => a - b);
+  if (onSalvaged) onSalvaged(losses);
+  else if (!isWhole(losses)) throw new KeymootError("DAMAGED_DATA", describeLosses(losses));
+}
+
+function reportWithheld(withheld: Part[], options: DecryptOptions): void {
   if (withheld.length === 0) return;
-  if (options.onWithheld) return options.onWithheld(withheld);
+  if (options.onWithheld) return void options.onWithheld(withheld);
   const records = withheld.reduce((sum, { count }) => sum + count, 0);
   const spans = withheld.slice(0, 3).flatMap(({ span }) => (span ? formatSpan(span) : []));
   throw new KeymootError(

@@ -1,26 +1,15 @@
-import {
-  Batcher,
-  type Grain,
-  maxRecordBytes,
-  type ReadyBatch,
-  type Scheme,
-  type SealedBatch,
-} from "../../wasm/keymoot.js";
-import { type Bytes, Packer, toBytes } from "../bytes.ts";
+import { Batcher, type Grain, type ReadyBatch, type Scheme, type SealedBatch } from "../../wasm/keymoot.js";
+import { type Bytes, toBytes } from "../bytes.ts";
 import type { Client, RequestOptions } from "../client.ts";
 import { KeymootError } from "../errors.ts";
-import { nextTurn, turnIsOver } from "../threads/turns.ts";
+import { counted } from "../text.ts";
 import { SERVER_SEAL_MS, sealMs } from "./cost.ts";
-import { type Time, toMilliseconds } from "./selection.ts";
+import { type CutOptions, Cutter, type Rows } from "./cutter.ts";
+import { boundedPipeline } from "./flow.ts";
 
-/** Records cross into the core in pieces of about this size. */
-const PIECE = { records: 1024, bytes: 1 << 20 };
+export type { Rows };
 
-export interface EncryptOptions<Row> extends RequestOptions {
-  /** Gives each record its time. Without it, the file can be read by record number only. */
-  time?: (row: Row, index: number) => Time;
-  /** Gives a row's bytes. Without it, rows must be strings or `Uint8Array`s. */
-  encode?: (row: Row, index: number) => Bytes;
+export interface EncryptOptions<Row> extends RequestOptions, CutOptions<Row> {
   /** `"keytree"` by default. */
   scheme?: Scheme;
   /** What a leaf holds: a number of records, or a duration such as `"1s"`, `"5m"` or `"1h"`. */
@@ -33,9 +22,12 @@ export interface EncryptOptions<Row> extends RequestOptions {
   preamble?: Bytes;
   /** Called after each batch, with the totals so far. */
   onProgress?: (progress: { records: number; bytes: number }) => void;
+  /**
+   * Called if the file reaches its limit on batches. The file is then complete, with every row that was
+   * taken, and no more are. Without it, that is reported by a `LIMIT_EXCEEDED` error after the last byte.
+   */
+  onFull?: (records: number) => void;
 }
-
-export type Rows<Row> = Iterable<Row> | AsyncIterable<Row>;
 
 /** Encrypts groups of rows, and yields the file piece by piece. The grouping leaves no trace in it. */
 export async function* encryptGroups<Row>(
@@ -46,6 +38,7 @@ export async function* encryptGroups<Row>(
 ): AsyncGenerator<Uint8Array> {
   const { signal, reason, scheme, dataset = "default", labels = {}, preamble = "" } = options;
   const grain = toGrain(options.grain);
+  const cutter = new Cutter(options);
   const [{ certificate }, writer] = await Promise.all([
     client.keys.find(keyName, "records", { signal }),
     client.principal(signal),
@@ -69,7 +62,13 @@ export async function* encryptGroups<Row>(
 
   const entries: Uint8Array[] = [];
   const progress = { records: 0, bytes: head.length };
-  for await (const { bytes, entry, records } of client.engine.pipeline(cut(batcher, groups, options), seal)) {
+  const sealed = boundedPipeline(
+    client.engine,
+    cutter.cut(batcher, groups),
+    ({ bytes }) => bytes.length,
+    seal,
+  );
+  for await (const { bytes, entry, records } of sealed) {
     // The head waits for the first seal, so that a writer who is refused writes nothing.
     if (entries.push(entry) === 1) yield head;
     yield bytes;
@@ -81,43 +80,16 @@ export async function* encryptGroups<Row>(
   const tail = await client.exchange("signManifest", [head, entries], { ...request, costMs });
   if (entries.length === 0) yield head;
   yield tail;
+  if (cutter.full && !options.onFull) throw fileIsFull(progress.records);
+  if (cutter.full) options.onFull?.(progress.records);
 }
 
-/** Feeds the rows to the batcher, yields the batches that it cuts, and frees it. */
-async function* cut<Row>(
-  batcher: Batcher,
-  groups: Rows<Iterable<Row>>,
-  { time, encode, signal }: EncryptOptions<Row>,
-): AsyncGenerator<ReadyBatch> {
-  const piece = new Packer(maxRecordBytes());
-  let times: number[] = [];
-  let index = 0;
-  const push = (): ReadyBatch[] => {
-    batcher.push(...piece.take(), Float64Array.from(times));
-    times = [];
-    return batcher.take();
-  };
-  const theRecord = (): string => `record ${index}`;
-  const itsTime = (): string => `the time of record ${index}`;
-  try {
-    for await (const rows of groups) {
-      signal?.throwIfAborted();
-      for (const row of rows) {
-        piece.add(encode ? encode(row, index) : row, theRecord);
-        if (time) times.push(toMilliseconds(time(row, index), itsTime));
-        index++;
-        if (piece.count < PIECE.records && piece.size < PIECE.bytes) continue;
-        yield* push();
-        if (turnIsOver()) await nextTurn();
-      }
-      yield* push();
-      if (turnIsOver()) await nextTurn();
-    }
-    batcher.flush();
-    yield* batcher.take();
-  } finally {
-    batcher.free();
-  }
+export function fileIsFull(records: number): KeymootError {
+  return new KeymootError(
+    "LIMIT_EXCEEDED",
+    `the file reached its limit on batches. It is complete, and holds the first ${counted(records, "record")}: ` +
+      "encrypt the rest into another, or use a coarser grain",
+  );
 }
 
 const UNITS: Record<string, number> = { ms: 1, s: 1000, m: 60_000, h: 3_600_000, d: 86_400_000 };

@@ -1,10 +1,12 @@
 import type { Records } from "../../wasm/keymoot.js";
-import { type Bytes, concat } from "../bytes.ts";
+import type { Bytes } from "../bytes.ts";
 import type { Client } from "../client.ts";
 import { KeymootError } from "../errors.ts";
 import { nextTurn, turnIsOver } from "../threads/turns.ts";
 import { type DecryptOptions, decryptBatches } from "./decrypt.ts";
 import { type EncryptOptions, encryptGroups, type Rows } from "./encrypt.ts";
+import { joinPaced } from "./flow.ts";
+import { DEFAULT_FLUSH_MS } from "./flush.ts";
 import type { Source } from "./source.ts";
 
 export interface RecordEntry {
@@ -49,18 +51,25 @@ export class RecordsKey {
   ): Promise<Uint8Array<ArrayBuffer>> {
     const pieces: Uint8Array[] = [];
     for await (const piece of this.encryptGroups(asGroups(rows), options)) pieces.push(piece);
-    return concat(pieces);
+    return joinPaced(pieces);
   }
 
   /** A stream that takes one row a chunk, and gives the bytes of the file. */
   encryptStream<Row = Bytes>(options: EncryptOptions<Row> = {}): ReadableWritablePair<Uint8Array, Row> {
     const input = new TransformStream<Row, Row>();
     const rows = input.readable.getReader();
+    let cancelled = false;
     async function* groups(): AsyncGenerator<Row[]> {
       for (let next = await rows.read(); !next.done; next = await rows.read()) yield [next.value];
+      // Cancelling looks like the end of the rows, and must not get the file a manifest.
+      if (cancelled) throw new KeymootError("INVALID_INPUT", "the stream was cancelled");
     }
-    const pieces = this.encryptGroups(groups(), options);
+    const pieces = this.encryptGroups(groups(), {
+      ...options,
+      flushMs: options.flushMs ?? DEFAULT_FLUSH_MS,
+    });
     const stop = async (reason: unknown): Promise<void> => {
+      cancelled = true;
       await Promise.allSettled([rows.cancel(reason), pieces.return(undefined)]);
     };
     const readable = new ReadableStream<Uint8Array>({
@@ -69,8 +78,10 @@ export class RecordsKey {
           await stop(error);
           throw error;
         });
-        if (next.done) controller.close();
-        else controller.enqueue(next.value);
+        if (!next.done) return controller.enqueue(next.value);
+        controller.close();
+        // If the file ended because it is full, this fails the writes that found no room.
+        await stop(new KeymootError("LIMIT_EXCEEDED", "the file is full"));
       },
       cancel: stop,
     });
@@ -92,8 +103,8 @@ export class RecordsKey {
       for await (const records of batches()) {
         const { data, ends } = records;
         for (let i = 0; i < ends.length; i++) {
-          if (i % 256 === 0 && turnIsOver()) await nextTurn();
           yield make(records, i, data.subarray(ends[i - 1] ?? 0, ends[i]));
+          if (i % 64 === 63 && turnIsOver()) await nextTurn();
         }
       }
     }

@@ -3,8 +3,11 @@ import type { Located, Location, Part, Plan, Records, Selection, Span } from "..
 import type { Client, RequestOptions } from "../client.ts";
 import { hasCode } from "../errors.ts";
 import { contains } from "../text.ts";
+import { nextTurn, turnIsOver } from "../threads/turns.ts";
 import { openMs, readMs, unsealMs } from "./cost.ts";
-import { type OpenFile, readParts } from "./source.ts";
+import { boundedPipeline } from "./flow.ts";
+import { drain, mergeReads } from "./ranges.ts";
+import type { OpenFile } from "./source.ts";
 
 /** A request names about this many nodes, unless one batch alone needs more. */
 const NODES_PER_REQUEST = 1024;
@@ -21,6 +24,12 @@ interface Planned {
   plan: Plan;
 }
 
+interface Ticketed extends Planned {
+  /** Absent if nothing in the batch is to be read. */
+  ticket?: Uint8Array;
+  fetch(): Promise<Uint8Array>;
+}
+
 /** One pass over one selection: plan, fetch keys for many batches at once, fetch bytes, decrypt. */
 export class Reader {
   readonly located: Located;
@@ -32,15 +41,16 @@ export class Reader {
   /** Set once the servers have said which window this reader is allowed. */
   #permitted?: Span;
 
-  constructor(client: Client, file: OpenFile, selection: Selection, options: ReadOptions) {
-    this.located = client.core.locate(file.head, file.tail, file.size, selection);
+  constructor(client: Client, file: OpenFile, located: Located, selection: Selection, options: ReadOptions) {
+    this.located = located;
     this.#client = client;
     this.#file = file;
     this.#selection = selection;
     this.#options = options;
   }
 
-  async *read(): AsyncGenerator<Records> {
+  /** With `onDamaged`, a batch that does not open is left out, and is no error. */
+  async *read(onDamaged?: (batch: Location) => void): AsyncGenerator<Records> {
     const { engine } = this.#client;
     const { batches, header } = this.located;
     const jobMs = batches.reduce((sum, batch) => sum + readMs(header.scheme, batch), 0);
@@ -50,18 +60,22 @@ export class Reader {
       totalBytes: batches.reduce((sum, { length }) => sum + length, 0),
     };
 
-    const decrypt = async ({ batch, plan, ticket }: Planned & { ticket?: Uint8Array }) => {
+    const decrypt = async ({ batch, plan, ticket, fetch }: Ticketed) => {
       if (!ticket) return { batch };
-      const bytes = await readParts(this.#file, batch, plan.ranges);
-      const costMs = jobMs + unsealMs(plan.nodes);
-      return {
-        batch,
-        records: await engine.run(costMs, async (tasks) =>
+      const bytes = await fetch();
+      try {
+        const records = await engine.run(jobMs + unsealMs(plan.nodes), async (tasks) =>
           tasks.decryptBatch(this.#file.head, ticket, bytes),
-        ),
-      };
+        );
+        return { batch, records };
+      } catch (error) {
+        if (!onDamaged || !hasCode(error, "DAMAGED_DATA")) throw error;
+        onDamaged(batch);
+        return { batch };
+      }
     };
-    for await (const { batch, records } of engine.pipeline(this.#ticketed(), decrypt)) {
+    const decrypted = boundedPipeline(engine, this.#ticketed(), ({ batch }) => batch.length, decrypt);
+    for await (const { batch, records } of decrypted) {
       this.#options.signal?.throwIfAborted();
       if (records) yield records;
       progress.records += records?.ends.length ?? 0;
@@ -70,20 +84,25 @@ export class Reader {
     }
   }
 
-  async *#ticketed(): AsyncGenerator<Planned & { ticket?: Uint8Array }> {
+  async *#ticketed(): AsyncGenerator<Ticketed> {
     const queue: Planned[] = [];
     const unplanned = [...this.located.batches];
     while (queue.length > 0 || unplanned.length > 0) {
       while (unplanned.length > 0 && nodesOf(queue) < NODES_PER_REQUEST) {
         queue.push(...(await this.#plan(unplanned.splice(0, FRONTS_AT_ONCE))));
+        if (turnIsOver()) await nextTurn();
       }
       const group = [...queue];
       while (group.length > 1 && nodesOf(group) > NODES_PER_REQUEST) group.pop();
       const tickets = await this.#open(group);
       if (tickets) {
-        for (const planned of queue.splice(0, group.length)) {
-          this.withheld.push(...planned.plan.withheld);
-          yield { ...planned, ticket: planned.plan.nodes > 0 ? tickets.shift() : undefined };
+        const wanted = queue
+          .splice(0, group.length)
+          .map(({ batch, plan }) => ({ ...batch, plan, ranges: plan.nodes > 0 ? plan.ranges : [] }));
+        for (const { batch, fetch } of drain(mergeReads(this.#file.read, wanted))) {
+          const { plan } = batch;
+          this.withheld.push(...plan.withheld);
+          yield { batch, plan, fetch, ticket: plan.nodes > 0 ? tickets.shift() : undefined };
         }
       } else {
         unplanned.unshift(...queue.splice(0).map(({ batch }) => batch));

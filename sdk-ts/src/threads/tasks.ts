@@ -27,6 +27,9 @@ export interface Tasks {
   abandon(handle: number): void;
   decryptBatch(head: Uint8Array, ticket: Uint8Array, bytes: Uint8Array): Records;
   verifyBatch(head: Uint8Array, entry: Uint8Array, bytes: Uint8Array): void;
+  locate: Core["locate"];
+  salvageBatch: Core["salvageBatch"];
+  locateSalvaged: Core["locateSalvaged"];
 }
 
 export interface WorkerSetup {
@@ -46,5 +49,8 @@ export function createTasks(core: Core): Tasks {
     abandon: (handle) => exchanges.take(handle).free(),
     decryptBatch: (head, ticket, bytes) => core.decryptBatch(head, ticket, bytes),
     verifyBatch: (head, entry, bytes) => core.verifyBatch(head, entry, bytes),
+    locate: (...args) => core.locate(...args),
+    salvageBatch: (...args) => core.salvageBatch(...args),
+    locateSalvaged: (...args) => core.locateSalvaged(...args),
   };
 }

@@ -2,8 +2,10 @@ import { fstatSync, statSync } from "node:fs";
 import { type FileHandle, mkdtemp, open, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { KeymootError, type RangeSource } from "@keymoot/sdk";
-import { cannotRead } from "./setting.ts";
+import { KeymootError, openUrl, type RangeSource } from "@keymoot/sdk";
+import { pMapIterable } from "p-map";
+import { isStdin, kindOf } from "./place.ts";
+import { cannotRead, systemMessage } from "./setting.ts";
 
 export interface Input {
   /** Absent for a pipe. */
@@ -11,48 +13,81 @@ export interface Input {
   chunks: AsyncIterable<Uint8Array>;
 }
 
-export function isStdin(path: string | undefined): path is undefined | "-" {
-  return path === undefined || path === "-";
-}
+export { isStdin };
 
-/** A file, or stdin, as a stream. */
+/** An object is streamed as ranges of this size, so that each can be tried again. */
+const RANGE_BYTES = 4 << 20;
+
+/** A file, a URL, an S3 object or stdin, as a stream. */
 export async function openStream(path: string | undefined): Promise<Input> {
   if (isStdin(path)) return { chunks: process.stdin };
+  const object = await openObject(path);
+  if (object) return { size: object.size, chunks: chunksOf(object) };
   const { file, size } = await openPath(path);
   return { size, chunks: file.createReadStream({ highWaterMark: 256 << 10 }) };
 }
 
-/**
- * Lends out an encrypted file for reading by range. A pipe is first copied to a temporary file,
- * because the manifest comes last and is checked first.
- */
+/** Lends out an encrypted file for reading by range. */
 export async function withRanges<T>(
   path: string | undefined,
   use: (source: RangeSource) => Promise<T>,
 ): Promise<T> {
+  const { source, close } = await openRanges(path);
+  try {
+    return await use(source);
+  } finally {
+    await close();
+  }
+}
+
+/** A pipe is first copied to a temporary file, because the manifest comes last and is checked first. */
+export async function openRanges(
+  path: string | undefined,
+): Promise<{ source: RangeSource; close(): Promise<void> }> {
   if (isStdin(path) && process.stdin.isTTY)
     throw new KeymootError("INVALID_INPUT", "name an encrypted file, or pipe one in");
+  const object = isStdin(path) ? undefined : await openObject(path);
+  if (object) return { source: object, close: async () => {} };
   const opened = isStdin(path) ? undefined : await openPath(path);
   const file =
     opened?.size === undefined ? await spool(opened?.file.createReadStream() ?? process.stdin) : opened.file;
-  try {
-    const read = async (position: number, length: number): Promise<Uint8Array> => {
-      const { buffer, bytesRead } = await file.read(new Uint8Array(length), 0, length, position);
-      return buffer.subarray(0, bytesRead);
-    };
-    return await use({ size: (await file.stat()).size, read });
-  } finally {
-    await file.close();
-  }
+  const read = async (position: number, length: number): Promise<Uint8Array> => {
+    const { buffer, bytesRead } = await file.read(Buffer.allocUnsafeSlow(length), 0, length, position);
+    return buffer.subarray(0, bytesRead);
+  };
+  return { source: { size: (await file.stat()).size, read }, close: () => file.close() };
 }
 
 /** Replacing a file with a range of itself, say, would lose the rest. */
 export function refuseOverwritingInput(input: string | undefined, output: string | undefined): void {
-  const from = isStdin(input) ? fstatSync(0) : statSync(input, { throwIfNoEntry: false });
-  const to = isStdin(output) ? undefined : statSync(output, { throwIfNoEntry: false });
-  if (from?.isFile() && from.ino === to?.ino && from.dev === to.dev) {
+  const statOf = (path: string | undefined) =>
+    !isStdin(path) && kindOf(path) === "file" ? statSync(path, { throwIfNoEntry: false }) : undefined;
+  const [from, to] = [isStdin(input) ? fstatSync(0) : statOf(input), statOf(output)];
+  const sameObject = input === output && kindOf(output) === "s3";
+  if (sameObject || (from?.isFile() && from.ino === to?.ino && from.dev === to.dev)) {
     throw new KeymootError("INVALID_INPUT", `${output} is the input: write to another file`);
   }
+}
+
+/** The arguments, with each S3 prefix replaced by the objects under it. */
+export async function expandPrefixes(paths: string[]): Promise<string[]> {
+  const lists: string[][] = [];
+  for (const path of paths)
+    lists.push(kindOf(path) === "s3" ? await (await import("./s3.ts")).expand(path) : [path]);
+  return lists.flat();
+}
+
+async function openObject(path: string): Promise<RangeSource | undefined> {
+  const kind = kindOf(path);
+  if (kind === "s3") return (await import("./s3.ts")).openObject(path);
+  return kind === "url" ? openUrl(path) : undefined;
+}
+
+function chunksOf({ size, read }: RangeSource): AsyncIterable<Uint8Array> {
+  const offsets = Array.from({ length: Math.ceil(size / RANGE_BYTES) }, (_, i) => i * RANGE_BYTES);
+  return pMapIterable(offsets, (offset) => read(offset, Math.min(RANGE_BYTES, size - offset)), {
+    concurrency: 2,
+  });
 }
 
 async function openPath(path: string): Promise<{ file: FileHandle; size?: number }> {
@@ -69,6 +104,10 @@ async function spool(chunks: AsyncIterable<Uint8Array>): Promise<FileHandle> {
   const folder = await mkdtemp(join(tmpdir(), "keymoot-"));
   const file = await open(join(folder, "input"), "w+", 0o600);
   await rm(folder, { recursive: true });
-  await file.writeFile(chunks as never);
+  await file.writeFile(chunks as never).catch((error: unknown) => {
+    throw new Error(
+      `cannot copy the input into ${tmpdir()}: ${systemMessage(error)}. Name a file, or set TMPDIR`,
+    );
+  });
   return file;
 }

@@ -4,31 +4,38 @@ import { link, open, realpath, rename, stat } from "node:fs/promises";
 import { basename, dirname, join } from "node:path";
 import { pipeline } from "node:stream/promises";
 import { KeymootError } from "@keymoot/sdk";
+import { isStdin, kindOf } from "./place.ts";
 import { systemMessage } from "./setting.ts";
 
-type Chunks = Iterable<Uint8Array | string> | AsyncIterable<Uint8Array | string>;
+export type Chunks = Iterable<Uint8Array | string> | AsyncIterable<Uint8Array | string>;
 
 export interface OutputOptions {
   /** Only the owner may read the file. */
   secret?: boolean;
   /** A file that is there already is an error. */
   exclusive?: boolean;
+  /** A guess at the size, by which an upload chooses the size of its parts. */
+  sizeHint?: number;
 }
 
 const SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
 
-/** Writes to stdout, or to a file that appears whole or not at all. */
+/** Writes to stdout, or to a file or an S3 object that appears whole or not at all. */
 export async function writeOutput(
   path: string | undefined,
   chunks: Chunks,
   options: OutputOptions = {},
 ): Promise<void> {
-  if (path === undefined || path === "-") {
+  if (isStdin(path)) {
     for await (const chunk of chunks) {
       if (!process.stdout.write(chunk)) await new Promise((resolve) => process.stdout.once("drain", resolve));
     }
     return;
   }
+  const kind = kindOf(path);
+  if (kind === "s3") return upload(path, chunks, options);
+  if (kind === "url")
+    throw new KeymootError("INVALID_INPUT", "an http(s) URL cannot be written: give a file or s3://");
   try {
     const existing = await stat(path).catch(() => undefined);
     // A device or a pipe cannot be replaced.
@@ -39,6 +46,26 @@ export async function writeOutput(
     const { syscall, code } = error as NodeJS.ErrnoException;
     if (code === "EEXIST") throw new KeymootError("CONFLICT", `${path} exists already`);
     throw syscall && syscall !== "read" ? new Error(`cannot write ${path}: ${systemMessage(error)}`) : error;
+  }
+}
+
+/** The first signal ends the process only once the parts so far are deleted. A second does so at once. */
+async function upload(url: string, chunks: Chunks, options: OutputOptions): Promise<void> {
+  const { writeObject } = await import("./s3.ts");
+  const interruption = new AbortController();
+  const release = (): void => {
+    for (const signal of SIGNALS) process.off(signal, interrupted);
+  };
+  const interrupted = (signal: NodeJS.Signals): void => {
+    release();
+    interruption.abort(signal);
+  };
+  for (const signal of SIGNALS) process.on(signal, interrupted);
+  try {
+    await writeObject(url, chunks, { ...options, signal: interruption.signal });
+  } finally {
+    release();
+    if (interruption.signal.aborted) process.kill(process.pid, interruption.signal.reason);
   }
 }
 

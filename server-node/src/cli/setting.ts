@@ -45,12 +45,17 @@ export function systemMessage(error: unknown): string {
 }
 
 /** Runs `use` with a client, which reaches the servers only when it has to. */
-export async function withClient<T>(command: Command, use: (kms: Keymoot) => Promise<T>): Promise<T> {
+export async function withClient<T>(
+  command: Command,
+  use: (kms: Keymoot) => Promise<T>,
+  threads?: number,
+): Promise<T> {
   const named = new Set<number>();
   const kms = await connect({
     cluster: readCluster(command),
     identity: readSetting(command, "identity"),
     lazy: true,
+    threads,
     onFault({ server, reason }) {
       if (!named.has(server)) process.stderr.write(`keymoot: warning: server ${server} ${reason}\n`);
       named.add(server);

@@ -19,6 +19,8 @@ export interface InputOptions {
   zone?: string;
   /** The limit for one record with the blank lines that ride along, and for the lines down to a header. */
   maxRecordBytes: number;
+  /** How long a record waits for blank lines to follow it. By default, until the next record or the end. */
+  holdMs?: number;
 }
 
 export interface Input {
@@ -60,7 +62,7 @@ export async function readRecords(chunks: AsyncIterable<Uint8Array>, options: In
     const bom = takeByteOrderMark(input, options.format);
     const { syntax, headerBytes, firstLine } = await openFormat(input, options);
     const header = input.take(headerBytes);
-    const cutter = new RecordCutter(input, syntax, firstLine);
+    const cutter = new RecordCutter(input, syntax, firstLine, options.holdMs);
     const first = await cutter.start();
     const blankRest = cutter.foundRecord ? [] : [input.take(input.length)];
     return { preamble: Buffer.concat([bom, header, ...blankRest]), records: stream(first, cutter, input) };

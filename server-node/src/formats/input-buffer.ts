@@ -18,6 +18,8 @@ export class InputBuffer {
   #start = 0;
   #end = 0;
   #scanBudget = 0;
+  /** A read that outlasted the wait for it. */
+  #pending?: Promise<IteratorResult<Uint8Array>>;
 
   constructor(chunks: AsyncIterable<Uint8Array>, maxRowBytes: number) {
     this.#pieces = inPieces(chunks);
@@ -53,12 +55,16 @@ export class InputBuffer {
 
   /**
    * Reads until a scan from `scanFrom` is worth its cost, the unfinished row at `rowStart` passes the limit,
-   * or the source ends.
+   * or the source ends. It gives up sooner if `patience` runs out, and takes the time that it waits from that.
    */
-  async fill(scanFrom: number, rowStart: number): Promise<void> {
+  async fill(scanFrom: number, rowStart: number, patience?: { ms: number }): Promise<void> {
     let lineEnded = false;
     for (;;) {
-      const { done, value: piece } = await this.#pieces.next();
+      this.#pending ??= this.#pieces.next();
+      const next = await (patience ? within(patience, this.#pending) : this.#pending);
+      if (!next) return;
+      this.#pending = undefined;
+      const { done, value: piece } = next;
       if (done) {
         this.ended = true;
         return;
@@ -75,7 +81,10 @@ export class InputBuffer {
   }
 
   async close(): Promise<void> {
-    await this.#pieces.return(undefined);
+    const closed = this.#pieces.return(undefined);
+    // Behind a pending read, it would not end until more input came.
+    if (this.#pending) closed.catch(() => {});
+    else await closed;
   }
 
   #append(piece: Uint8Array): void {
@@ -89,6 +98,23 @@ export class InputBuffer {
     this.#store.set(piece, this.#end);
     this.#end += piece.length;
   }
+}
+
+function within<T>(patience: { ms: number }, pending: Promise<T>): Promise<T | undefined> {
+  const started = performance.now();
+  return new Promise((resolve, reject) => {
+    let waiting = true;
+    const timer = setTimeout(() => {
+      [waiting, patience.ms] = [false, 0];
+      resolve(undefined);
+    }, patience.ms);
+    pending
+      .then((value) => {
+        if (waiting) patience.ms = Math.max(0, patience.ms - (performance.now() - started));
+        resolve(value);
+      }, reject)
+      .finally(() => clearTimeout(timer));
+  });
 }
 
 async function* inPieces(chunks: AsyncIterable<Uint8Array>): AsyncGenerator<Uint8Array> {

@@ -25,7 +25,8 @@ export interface OpenQuote {
 
 /**
  * Turns rows into records. Blank rows join the record before them, or else the first record, so in a format
- * that has blank rows a record is complete only once the next one is, or the input ends.
+ * that has blank rows a record is complete only once the next one is, or the input ends, or it has been
+ * held for `holdMs`. Blank rows that come later than that join the next record, or else make the last.
  */
 export class RecordCutter {
   foundRecord = false;
@@ -36,32 +37,51 @@ export class RecordCutter {
   /** The record being put together, which is at the front of the input buffer. */
   readonly #held: { bytes: number; line: number; time?: number };
 
-  constructor(input: InputBuffer, syntax: Syntax, firstLine: number) {
+  /** Whether the held bytes have a row that is not blank. */
+  #holdsRow = false;
+  readonly #holdMs: number | undefined;
+  /** How much longer the held record may wait for input. */
+  readonly #patience = { ms: 0 };
+  /** Waits until the records before it have been handed out. */
+  #failure?: { error: unknown };
+
+  constructor(input: InputBuffer, syntax: Syntax, firstLine: number, holdMs?: number) {
     this.#input = input;
     this.#syntax = syntax;
     this.#line = firstLine;
     this.#held = { bytes: 0, line: firstLine, time: undefined };
+    this.#holdMs = holdMs;
   }
 
   /** Reads until {@link foundRecord} is settled, and returns the records that are complete by then. */
   async start(): Promise<InputRecord[]> {
-    let records = this.#cut();
+    let records = this.#cut([]);
     while (!this.foundRecord && !this.#input.ended) records = (await this.next()) ?? [];
     return records;
   }
 
   /** The records that some more input completes, or undefined after the end. */
   async next(): Promise<InputRecord[] | undefined> {
+    if (this.#failure) throw this.#failure.error;
     if (this.#input.ended) return undefined;
-    await this.#input.fill(this.#held.bytes, this.#held.bytes);
-    return this.#cut();
+    const patience = this.#holdsRow && this.#holdMs !== undefined ? this.#patience : undefined;
+    await this.#input.fill(this.#held.bytes, this.#held.bytes, patience);
+    const records: InputRecord[] = [];
+    try {
+      this.#cut(records);
+      if (patience?.ms === 0) this.#release(records);
+    } catch (error) {
+      if (this.#holdsRow) this.#release(records);
+      if (records.length === 0) throw error;
+      this.#failure = { error };
+    }
+    return records;
   }
 
-  #cut(): InputRecord[] {
+  #cut(records: InputRecord[]): InputRecord[] {
     const input = this.#input;
     const held = this.#held;
     const limit = input.maxRowBytes;
-    const records: InputRecord[] = [];
     const text = input.lines(held.bytes);
     const available = input.length - held.bytes;
     let start = 0;
@@ -70,13 +90,15 @@ export class RecordCutter {
       const end = Math.min(textEnd, available);
       if (end - start > limit) throw tooLarge(this.#line, "the record", limit);
       if (!this.#syntax.isBlank?.(row)) {
-        if (this.foundRecord) this.#release(records);
-        this.foundRecord = true;
+        if (this.#holdsRow) this.#release(records);
         held.line = this.#line;
         held.time = this.#timeOf(row);
+        this.foundRecord = this.#holdsRow = true;
+        this.#patience.ms = this.#holdMs ?? 0;
       }
+      if (held.bytes + end - start > limit)
+        throw tooLarge(held.line, "the record with the blank lines beside it", limit);
       held.bytes += end - start;
-      if (held.bytes > limit) throw tooLarge(held.line, "the record with the blank lines beside it", limit);
       this.#line += countLines(text, start, end);
       start = end;
     });
@@ -94,6 +116,7 @@ export class RecordCutter {
     const data = this.#input.take(bytes);
     records.push(time === undefined ? { data } : { data, time });
     this.#held.bytes = 0;
+    this.#holdsRow = false;
   }
 
   #timeOf(row: unknown): number | undefined {

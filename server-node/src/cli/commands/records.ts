@@ -1,45 +1,25 @@
-import { type FileInfo, inspect, KeymootError, type Scheme, verify } from "@keymoot/sdk";
-import { counted, formatSpan, wasm } from "@keymoot/sdk/internal";
+import { type FileInfo, inspect, verify } from "@keymoot/sdk";
+import { counted, DEFAULT_FLUSH_MS, formatSpan } from "@keymoot/sdk/internal";
 import { type Command, InvalidArgumentError, Option } from "commander";
-import { FORMATS, type Format, formatOf, readRecords } from "../../formats/index.ts";
-import { isStdin, openStream, refuseOverwritingInput, withRanges } from "../input.ts";
-import { addWindowOptions, labelOption, parseWindow, reasonOption, type WindowFlags } from "../options.ts";
-import { writeOutput } from "../output.ts";
-import { withProgress } from "../progress.ts";
+import { parseDuration } from "../../duration.ts";
+import { FORMATS } from "../../formats/index.ts";
+import { withRanges } from "../input.ts";
+import { addWindowOptions, labelOption, reasonOption, wholeNumber } from "../options.ts";
+import { decrypt, type Expectations } from "../records/decrypt.ts";
+import { encrypt } from "../records/encrypt.ts";
+import { recordThreads } from "../records/threads.ts";
 import { print, printJson, printTable } from "../report.ts";
-import { readCluster, withClient } from "../setting.ts";
+import { readCluster } from "../setting.ts";
 
-interface EncryptFlags {
-  output?: string;
-  key: string;
-  format?: Format;
-  timeField?: string;
-  tz?: string;
-  scheme?: Scheme;
-  grain?: string;
-  dataset?: string;
-  label?: Record<string, string>;
-  reason?: string;
-}
-
-interface Expectations {
-  key?: string;
-  dataset?: string;
-  writer?: string;
-}
-
-interface DecryptFlags extends WindowFlags, Expectations {
-  output?: string;
-  range?: [number, number];
-  reason?: string;
-}
+const SOURCE = "an encrypted file, http(s) URL or s3:// object (default: stdin)";
+const OUTPUT = "a file or s3:// object (default: stdout)";
 
 export function addRecordsCommands(program: Command): void {
   program
     .command("encrypt")
     .description("encrypt a file of records")
-    .argument("[input]", "a file (default: stdin)")
-    .option("-o, --output <file>", "where to write (default: stdout)")
+    .argument("[input]", "a file, http(s) URL or s3:// object (default: stdin)")
+    .option("-o, --output <file>", OUTPUT)
     .option("--key <name>", "a records key", "default")
     .addOption(
       new Option(
@@ -56,27 +36,38 @@ export function addRecordsCommands(program: Command): void {
     )
     .option("--dataset <name>", "for the policy to rule on; stored in the clear")
     .addOption(labelOption("for the policy to rule on; stored in the clear"))
+    .addOption(
+      new Option("--flush <time>", "the longest that a record from a pipe waits for its batch, or off")
+        .argParser(parseFlush)
+        .default(DEFAULT_FLUSH_MS, `${DEFAULT_FLUSH_MS / 1000}s`),
+    )
+    .option("--max-batches <count>", "lower the limit on batches in the file", wholeNumber)
     .addOption(reasonOption())
     .action(encrypt);
 
   const decryptCommand = program
     .command("decrypt")
-    .description("decrypt a file, or a range of its records")
-    .argument("[file]", "an encrypted file (default: stdin)")
-    .option("-o, --output <file>", "where to write (default: stdout)");
+    .description("decrypt files, or a range of their records")
+    .argument(
+      "[files...]",
+      "encrypted files, http(s) URLs, s3:// objects or s3:// prefixes that end in / (default: stdin)",
+    )
+    .option("-o, --output <file>", OUTPUT);
   addExpectations(addWindowOptions(decryptCommand, "only records"))
     .addOption(
       new Option("--range <a:b>", "only records a to b-1, counted from 0")
         .argParser(parseRange)
         .conflicts(["from", "to"]),
     )
+    .option("--salvage", "read the whole batches of an unfinished or damaged file, and say what is missing")
+    .option("--verbatim", "with many files, keep every header row and add no line ending between them")
     .addOption(reasonOption())
     .action(decrypt);
 
   program
     .command("inspect")
     .description("show what a file says in the clear, offline and unchecked")
-    .argument("[file]", "an encrypted file (default: stdin)")
+    .argument("[file]", SOURCE)
     .option("--json", "print JSON, with every batch")
     .action(async (file: string | undefined, { json }: { json?: boolean }) => {
       const info = await withRanges(file, inspect);
@@ -86,7 +77,7 @@ export function addRecordsCommands(program: Command): void {
 
   addExpectations(program.command("verify"))
     .description("check every byte of a file, offline and with no right to decrypt")
-    .argument("[file]", "an encrypted file (default: stdin)")
+    .argument("[file]", SOURCE)
     .option("--json", "print JSON")
     .action(
       async (
@@ -95,7 +86,9 @@ export function addRecordsCommands(program: Command): void {
         command: Command,
       ) => {
         const cluster = readCluster(command);
-        const info = await withRanges(file, (source) => verify(source, { ...expected, cluster }));
+        const info = await withRanges(file, (source) =>
+          verify(source, { ...expected, cluster, threads: recordThreads() }),
+        );
         if (json) return printJson({ verified: true, ...info });
         print("verified: the file is whole, and as its writer wrote it");
         printFile(info);
@@ -103,78 +96,17 @@ export function addRecordsCommands(program: Command): void {
     );
 }
 
-async function encrypt(path: string | undefined, flags: EncryptFlags, command: Command): Promise<void> {
-  const { output, key, timeField, tz: zone, label: labels, scheme, grain, dataset, reason } = flags;
-  const format = flags.format ?? (isStdin(path) ? undefined : formatOf(path));
-  if (timeField !== undefined && !format)
-    throw new KeymootError("INVALID_INPUT", "--time-field needs --format csv or --format ndjson here");
-  if (zone !== undefined && timeField === undefined)
-    throw new KeymootError("INVALID_INPUT", "--tz needs --time-field");
-  if (isStdin(output) && process.stdout.isTTY)
-    throw new KeymootError("INVALID_INPUT", "the output is binary: give -o FILE, or a pipe");
-  refuseOverwritingInput(path, output);
-
-  await withClient(command, async (kms) => {
-    const { chunks, size } = await openStream(path);
-    const maxRecordBytes = wasm.maxRecordBytes();
-    const { preamble, records } = await readRecords(chunks, {
-      format: format ?? "lines",
-      timeField,
-      zone,
-      maxRecordBytes,
-    });
-    const read = { records: 0, bytes: 0 };
-    await withProgress((report) => {
-      const pieces = kms.records(key).encryptGroups(records, {
-        ...{ preamble, scheme, grain, dataset, labels, reason },
-        encode({ data }) {
-          read.records++;
-          read.bytes += data.length;
-          return data;
-        },
-        time: timeField === undefined ? undefined : ({ time }) => Number(time),
-        // Reading runs ahead of sealing, so count only the share of it that is done.
-        onProgress: ({ records }) =>
-          report({ records, fraction: size && (read.bytes / size) * (records / read.records) }),
-      });
-      return writeOutput(output, pieces);
-    });
-  });
-}
-
-async function decrypt(path: string | undefined, flags: DecryptFlags, command: Command): Promise<void> {
-  const { output, range, dataset, writer, reason } = flags;
-  const window = parseWindow(flags);
-  refuseOverwritingInput(path, output);
-
-  await withClient(command, (kms) =>
-    withRanges(path, async (source) => {
-      const key = flags.key ?? (await inspect(source)).header.key.name;
-      const showProgress = !(isStdin(output) && process.stdout.isTTY);
-      await withProgress(async (report) => {
-        async function* pieces(): AsyncGenerator<Uint8Array> {
-          let first = true;
-          const decryption = kms.records(key).decrypt(source, {
-            ...{ ...window, range, dataset, writer, reason },
-            onProgress: ({ records, bytes, totalBytes }) => report({ records, fraction: bytes / totalBytes }),
-          });
-          for await (const { preamble, data } of decryption.batches()) {
-            if (first) yield preamble;
-            first = false;
-            yield data;
-          }
-        }
-        await writeOutput(output, pieces(), { secret: true });
-      }, showProgress);
-    }),
-  );
-}
-
 function addExpectations(command: Command): Command {
   return command
     .option("--key <name>", "refuse a file under any other key")
     .option("--dataset <name>", "refuse a file of any other dataset")
     .option("--writer <name>", "refuse a file by any other writer");
+}
+
+function parseFlush(text: string): number {
+  const ms = text === "off" ? 0 : parseDuration(text);
+  if (ms === undefined) throw new InvalidArgumentError("It must be a duration such as 500ms or 1m, or off.");
+  return ms;
 }
 
 function parseRange(text: string): [number, number] {
