@@ -1,6 +1,6 @@
 // Compiles the TypeScript packages into their dist folders, each only if its inputs have changed.
 
-import { existsSync, readdirSync, rmSync } from "node:fs";
+import { existsSync, mkdirSync, readdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { build } from "esbuild";
 import { bundleSdk } from "./bundle-sdk.mjs";
@@ -37,6 +37,7 @@ async function workspace(name, alsoFrom, compile) {
   await whenChanged({ stamp: `${name}/dist/.stamp`, inputs }, async () => {
     progress(`Building ${name}...`);
     rmSync(join(root, name, "dist"), { recursive: true, force: true });
+    mkdirSync(join(root, name, "dist"));
     await compile();
   });
 }

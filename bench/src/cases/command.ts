@@ -1,0 +1,162 @@
+// The `keymoot` command on timed CSV: records a second, growth with size, and peak memory.
+
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { createWriteStream } from "node:fs";
+import { readFile, rm, stat, writeFile } from "node:fs/promises";
+import { createRequire } from "node:module";
+import { dirname, join } from "node:path";
+import { pipeline } from "node:stream/promises";
+import { setTimeout as sleep } from "node:timers/promises";
+
+const KEYMOOT = join(
+  dirname(createRequire(import.meta.url).resolve("@keymoot/server/package.json")),
+  "bin/keymoot.js",
+);
+const RECORD_BYTES = 256;
+const RECORDS_A_SECOND = 1000;
+const START = Date.UTC(2026, 2, 1);
+
+export interface Setting {
+  /** A scratch folder. The memory rows need 4.2 GB in it. */
+  dir: string;
+  /** Points the command at a running cluster. */
+  env: Record<string, string | undefined>;
+}
+
+export interface Row {
+  name: string;
+  value: number;
+  unit: string;
+  target?: number;
+  met?: boolean;
+}
+
+/** Whole runs of the command, start-up included, at 200,000 and 2,000,000 records. */
+export async function commandSpeed(setting: Setting): Promise<Row[]> {
+  const count = 2_000_000;
+  const [small, large] = [await timeBothWays(setting, count / 10), await timeBothWays(setting, count)];
+  return (["encrypt", "decrypt"] as const).flatMap((way) => {
+    const [rate, ratio] = [count / large[way], large[way] / small[way]];
+    return [
+      {
+        name: `command ${way}, timed CSV`,
+        value: rate,
+        unit: "records/s",
+        target: 100_000,
+        met: rate >= 100_000,
+      },
+      {
+        name: `command ${way}, time at ten times the size`,
+        value: ratio,
+        unit: "x",
+        target: 11,
+        met: ratio <= 11,
+      },
+    ];
+  });
+}
+
+/** Peak resident memory on 2 GB. `cores` is how many the command is told that the machine has. */
+export async function commandMemory(
+  setting: Setting,
+  { bytes = 2e9, cores = 64 }: { bytes?: number; cores?: number } = {},
+): Promise<Row[]> {
+  const [plain, sealed, probe, peak] = ["in.csv", "in.km", "probe.cjs", "peak"].map((name) =>
+    join(setting.dir, `memory-${name}`),
+  ) as [string, string, string, string];
+  const rows: Row[] = [];
+  const measure = async (name: string, args: string[], consumer?: Consumer): Promise<number> => {
+    const { written } = await run(setting, ["--require", probe, KEYMOOT, ...args], consumer);
+    const value = (Number(await readFile(peak, "utf8")) * 1024) / 1e6;
+    rows.push({ name: `command ${name}, peak memory`, value, unit: "MB", target: 300, met: value <= 300 });
+    return written;
+  };
+  try {
+    await writeFile(
+      probe,
+      `require("node:os").availableParallelism = () => ${cores};
+       require("node:module").syncBuiltinESMExports();
+       process.on("exit", () =>
+         require("node:fs").writeFileSync(${JSON.stringify(peak)}, String(process.resourceUsage().maxRSS)));`,
+    );
+    const size = await writeCsv(plain, Math.ceil(bytes / RECORD_BYTES));
+    const label = `${bytes / 1e9} GB`;
+    const encrypt = ["encrypt", plain, "--time-field", "time"];
+    await measure(`encrypt, ${label}`, [...encrypt, "-o", sealed]);
+    await measure(`encrypt, ${label}, slow consumer`, encrypt, slowly());
+    await rm(plain);
+    expectSize(await measure(`decrypt, ${label}`, ["decrypt", sealed]), size);
+    expectSize(await measure(`decrypt, ${label}, slow consumer`, ["decrypt", sealed], slowly()), size);
+    return rows;
+  } finally {
+    await Promise.all([plain, sealed, probe, peak].map((path) => rm(path, { force: true })));
+  }
+}
+
+async function timeBothWays(setting: Setting, count: number): Promise<{ encrypt: number; decrypt: number }> {
+  const [plain, sealed, back] = ["in.csv", "in.km", "out.csv"].map((name) =>
+    join(setting.dir, `speed-${name}`),
+  ) as [string, string, string];
+  try {
+    const size = await writeCsv(plain, count);
+    const encrypt = await run(setting, [KEYMOOT, "encrypt", plain, "--time-field", "time", "-o", sealed]);
+    const decrypt = await run(setting, [KEYMOOT, "decrypt", sealed, "-o", back]);
+    expectSize((await stat(back)).size, size);
+    return { encrypt: encrypt.seconds, decrypt: decrypt.seconds };
+  } finally {
+    await Promise.all([plain, sealed, back].map((path) => rm(path, { force: true })));
+  }
+}
+
+/** Called with the bytes read so far. The command's output waits until it returns. */
+type Consumer = (written: number) => Promise<unknown> | undefined;
+
+/** Stalls for ten seconds, and then for half a second after every 50 MB. */
+function slowly(): Consumer {
+  let stalls = 0;
+  return (written) => (written >= stalls * 50e6 ? sleep(stalls++ === 0 ? 10_000 : 500) : undefined);
+}
+
+async function run(
+  { dir, env }: Setting,
+  args: string[],
+  consumer?: Consumer,
+): Promise<{ seconds: number; written: number }> {
+  const started = performance.now();
+  const child = spawn(process.execPath, args, {
+    cwd: dir,
+    env: { ...process.env, ...env },
+    stdio: ["ignore", "pipe", "inherit"],
+  });
+  const closed = once(child, "close");
+  let written = 0;
+  for await (const chunk of child.stdout) {
+    written += (chunk as Buffer).length;
+    await consumer?.(written);
+  }
+  const [status] = await closed;
+  if (status !== 0) throw new Error(`${args.join(" ")} ended with status ${status}`);
+  return { seconds: (performance.now() - started) / 1000, written };
+}
+
+async function writeCsv(path: string, count: number): Promise<number> {
+  function* seconds(): Generator<string> {
+    yield "id,time,account,amount,currency,memo\n";
+    for (let first = 0; first < count; first += RECORDS_A_SECOND) {
+      let text = "";
+      for (let id = first; id < Math.min(first + RECORDS_A_SECOND, count); id++) {
+        const time = new Date(START + (id * 1000) / RECORDS_A_SECOND).toISOString();
+        const row = `${id},${time},AC${(id * 7919) % 1e6},${(id % 99_991) / 100},EUR,`;
+        text += `${row.padEnd(RECORD_BYTES - 1, "card payment ")}\n`;
+      }
+      yield text;
+    }
+  }
+  await pipeline(seconds(), createWriteStream(path));
+  return (await stat(path)).size;
+}
+
+function expectSize(actual: number, expected: number): void {
+  if (actual !== expected) throw new Error(`decrypt gave ${actual} bytes, not ${expected}`);
+}
