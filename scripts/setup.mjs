@@ -35,7 +35,11 @@ export async function setup(meanwhile) {
 async function installPackages() {
   if (packagesMatchLockfile()) return;
   progress("Installing npm packages...");
-  await run("npm", ["ci", "--include=dev", "--prefer-offline", "--no-audit", "--no-fund"], { quiet: true });
+  await run(
+    "npm",
+    ["ci", "--include=dev", "--ignore-scripts", "--prefer-offline", "--no-audit", "--no-fund"],
+    { quiet: true },
+  );
 }
 
 /** Compares the lockfile with npm's own record of node_modules, so an install by hand counts too. */
