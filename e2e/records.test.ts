@@ -1,6 +1,7 @@
 // Records through the SDK, against a healthy cluster.
 
 import { randomBytes } from "node:crypto";
+import { getEventListeners } from "node:events";
 import { openAsBlob } from "node:fs";
 import { generateIdentity, inspect, type RecordsKey, verify } from "@keymoot/sdk";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
@@ -189,6 +190,14 @@ describe("a signal", () => {
     const options = { grain: 1000, signal: stop.signal, onProgress: () => stop.abort(reason) };
     await expect(key.encrypt(endless(), options)).rejects.toBe(reason);
     expect(await texts(key.decrypt(await key.encrypt(["a"])))).toEqual(["a"]);
+  });
+
+  test("that many calls share gets one listener, which goes when they end", async () => {
+    const { signal } = new AbortController();
+    const calls = rows(20).map(() => cluster.admin.keys({ signal }));
+    expect(getEventListeners(signal, "abort")).toHaveLength(1);
+    await Promise.all(calls);
+    expect(getEventListeners(signal, "abort")).toHaveLength(0);
   });
 
   test("stops only its own call, when two wait for the same key", async () => {

@@ -12,7 +12,7 @@ import type {
 } from "../../wasm/keymoot.js";
 import type { Client } from "../client.ts";
 import { hasCode, KeymootError } from "../errors.ts";
-import { unlessAborted } from "../net/abort.ts";
+import { onAbort, unlessAborted } from "../net/abort.ts";
 import { asFailure } from "../net/failures.ts";
 import { nameServers } from "../text.ts";
 import { type ClusterStatus, surveyStatus } from "./status.ts";
@@ -174,7 +174,7 @@ export class Admin {
     const { quorum, keys } = this.#client;
     signal?.throwIfAborted();
     const done = new AbortController();
-    signal?.addEventListener("abort", () => done.abort(signal.reason), { signal: done.signal });
+    const stopListening = onAbort(signal, () => done.abort(signal?.reason));
     const run = quorum.links.map(async (link, i) => {
       try {
         const { certificate } = await link.call(
@@ -190,7 +190,11 @@ export class Admin {
         });
       }
     });
-    const made = (await Promise.all(run).finally(() => done.abort())).flat();
+    const over = (): void => {
+      stopListening();
+      done.abort();
+    };
+    const made = (await Promise.all(run).finally(over)).flat();
     const [first] = made;
     if (!first || made.some(({ info }) => info.fingerprint !== first.info.fingerprint)) {
       throw new KeymootError("PEER_MISBEHAVED", "the servers report different keys for one order");

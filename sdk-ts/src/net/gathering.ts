@@ -1,5 +1,6 @@
 import type { Verdict } from "../../wasm/keymoot.js";
 import { KeymootError } from "../errors.ts";
+import { onAbort } from "./abort.ts";
 import { asFailure, commonRefusal, type Failures, noQuorum } from "./failures.ts";
 import type { Link } from "./link.ts";
 import type { Ranking } from "./ranking.ts";
@@ -49,7 +50,7 @@ export class Gathering<A> {
 
   async run(): Promise<void> {
     const { signal } = this.#question;
-    signal?.addEventListener("abort", () => this.#wake?.(), { signal: this.#done.signal });
+    const stopListening = onAbort(signal, () => this.#wake?.());
     try {
       for (let missing = this.#threshold; missing > 0; ) {
         signal?.throwIfAborted();
@@ -62,6 +63,7 @@ export class Gathering<A> {
         else throw this.#noQuorum();
       }
     } finally {
+      stopListening();
       this.#done.abort();
       this.#timers.forEach(clearTimeout);
     }

@@ -1,5 +1,6 @@
 import type { Core, Member } from "../../wasm/keymoot.js";
 import { hasCode, KeymootError } from "../errors.ts";
+import { onAbort } from "./abort.ts";
 import { Connection } from "./connection.ts";
 import type { Credentials } from "./credentials.ts";
 import type { Method, Params, Result } from "./protocol.ts";
@@ -60,16 +61,15 @@ export class Link {
       signal?.throwIfAborted();
       const settle = <V>(how: (value: V) => void, value: V): void => {
         clearTimeout(deadline);
-        signal?.removeEventListener("abort", abort);
+        stopListening();
         how(value);
       };
-      const abort = (): void => settle(reject, signal?.reason);
+      const stopListening = onAbort(signal, () => settle(reject, signal?.reason));
       const deadline = setTimeout(() => {
         const why = `no answer within ${Math.round(timeoutMs / 1000)} s`;
         settle(reject, new KeymootError("UNAVAILABLE", why));
         this.#connection?.close(why);
       }, timeoutMs);
-      signal?.addEventListener("abort", abort);
       const giveUpAt = performance.now() + timeoutMs;
       const wanted = (): boolean => !signal?.aborted && performance.now() < giveUpAt;
       this.#attempt(use, wanted).then(
