@@ -8,7 +8,7 @@ export const GRANT_TYPE = "keymoot-grant+jwt";
 /** One thing that a grant allows, as far as the policy's rules for its issuer allow it too. */
 export interface GrantScope {
   key: string;
-  operations: Operation[];
+  operations: (Operation | "audit" | "*")[];
   dataset?: string;
   labels?: Record<string, string>;
   from?: Time;
@@ -47,6 +47,8 @@ export async function issueGrant(options: GrantOptions): Promise<string> {
   if (typeof sessionKey !== "string" || !/^[\w-]{43}$/.test(sessionKey)) {
     throw new KeymootError("INVALID_INPUT", "sessionKey must be the text that getGrant was given");
   }
+  if (!Number.isSafeInteger(lifetimeSeconds) || lifetimeSeconds < 1)
+    throw new KeymootError("INVALID_INPUT", "lifetimeSeconds must be a whole number above 0");
   const time = (value: Time | undefined, name: string): number | undefined =>
     value === undefined ? undefined : toMilliseconds(value, () => `a scope's \`${name}\``);
   const allow = options.allow.map((scope) => ({
@@ -55,12 +57,18 @@ export async function issueGrant(options: GrantOptions): Promise<string> {
     to: time(scope.to, "to"),
   }));
   const now = Math.floor(Date.now() / 1000);
-  return new SignJWT({ allow, cnf: { jwk: { kty: "OKP", crv: "X25519", x: sessionKey } } })
+  const grant = new SignJWT({ allow, cnf: { jwk: { kty: "OKP", crv: "X25519", x: sessionKey } } })
     .setProtectedHeader({ alg: algorithm, typ: GRANT_TYPE })
     .setIssuer(issuer)
     .setSubject(subject)
     .setAudience(cluster)
     .setIssuedAt(now)
-    .setExpirationTime(now + lifetimeSeconds)
-    .sign(typeof privateKey === "string" ? await importPKCS8(privateKey, algorithm) : privateKey);
+    .setExpirationTime(now + lifetimeSeconds);
+  try {
+    return await grant.sign(
+      typeof privateKey === "string" ? await importPKCS8(privateKey, algorithm) : privateKey,
+    );
+  } catch (cause) {
+    throw new KeymootError("INVALID_INPUT", `privateKey is not a private key for ${algorithm}`, { cause });
+  }
 }

@@ -43,6 +43,8 @@ export interface LogCheck {
 }
 
 const MAX_PROBLEMS = 20;
+/** Entries further apart than this are two accesses, so that one server cannot move a row far in time. */
+const SAME_ACCESS_MS = 120_000;
 
 /** Reads the servers' audit logs. It takes an administrator, or the `audit` right. */
 export class Audit {
@@ -59,7 +61,7 @@ export class Audit {
     const [from, to] = (["from", "to"] as const).map((end) =>
       filter[end] === undefined ? undefined : toMilliseconds(filter[end], () => `\`${end}\``),
     );
-    const merged = new Map<string, AuditAccess>();
+    const merged = new Map<string, AuditAccess[]>();
     const { failures } = await this.#client.quorum.survey(async (link) => {
       const seen = new Map<string, number>();
       for await (const { rows } of pages(link, { principal, key, from, to }, signal)) {
@@ -68,7 +70,7 @@ export class Audit {
     });
     return {
       unreached: this.#unreached(failures, signal),
-      accesses: [...merged.values()].sort((a, b) => a.time - b.time),
+      accesses: [...merged.values()].flat().sort((a, b) => a.time - b.time),
     };
   }
 
@@ -157,7 +159,7 @@ async function* pages(link: Link, filter: Omit<Params<"audit">, "start">, signal
  * only across servers: a client that repeats a request gets a row each time, however it labels them.
  */
 function merge(
-  merged: Map<string, AuditAccess>,
+  merged: Map<string, AuditAccess[]>,
   seen: Map<string, number>,
   server: number,
   row: AuditRow,
@@ -177,18 +179,35 @@ function merge(
   const asked = JSON.stringify([access, principal, key, detail.operation, detail.reason]);
   const repeat = seen.get(asked) ?? 0;
   seen.set(asked, repeat + 1);
-  const claim = (a: Pick<AuditDetail, "file" | "elements" | "keyVersion">): string =>
-    JSON.stringify([a.file, a.elements, a.keyVersion]);
-  let id = `${repeat} ${asked}`;
-  const rival = merged.get(id);
-  if (rival && !denied && rival.outcome !== "denied" && claim(rival) !== claim(detail)) id += claim(detail);
+  const id = `${repeat} ${asked}`;
+  const rivals = merged.get(id) ?? [];
+  merged.set(id, rivals);
 
-  const earlier = merged.get(id) ?? { ...detail, time, principal, key, servers: [], deniedBy: [] };
-  const entry =
-    earlier.outcome === "denied" && !denied ? { ...earlier, note: undefined, ...detail } : earlier;
+  // A denial records less than a release, so only like outcomes can be compared.
+  const agrees = (rival: AuditAccess): boolean =>
+    Math.abs(rival.time - time) <= SAME_ACCESS_MS &&
+    (denied !== (rival.outcome === "denied") || claimOf(rival) === claimOf(detail));
+  let entry = rivals.find(agrees);
+  if (!entry) {
+    entry = { time, principal, key, ...detail, servers: [], deniedBy: [] };
+    rivals.push(entry);
+  } else if (entry.outcome === "denied" && !denied) {
+    const { outcome, note, file, elements, keyVersion } = detail;
+    Object.assign(entry, { outcome, note, file, elements, keyVersion });
+  }
   entry.time = Math.min(entry.time, time);
   const list = denied ? entry.deniedBy : entry.servers;
   list.push(server);
   list.sort((a, b) => a - b);
-  merged.set(id, entry);
+}
+
+/** Servers may word one refusal differently. */
+function claimOf({
+  outcome,
+  note,
+  file,
+  elements,
+  keyVersion,
+}: Omit<AuditDetail, "version" | "access">): string {
+  return JSON.stringify([outcome, outcome === "denied" || note, file, elements, keyVersion]);
 }

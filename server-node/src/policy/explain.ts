@@ -39,6 +39,13 @@ export function explain(policy: Policy, principal: string, request: Supposition,
     };
   }
 
+  if (operation === "audit" && policy.isAdministrator(principal))
+    return {
+      allowed: true,
+      summary: `${principal} is an administrator, and needs no rule for this`,
+      rules: [],
+    };
+
   let [used, summary] = [
     [] as Rule[],
     `${principal} may do this${subject === undefined ? "" : ", if the grant allows it too"}`,

@@ -1,7 +1,7 @@
 import { type ClusterDescription, KeymootError } from "@keymoot/sdk";
 import { printable, wasm } from "@keymoot/sdk/internal";
 import * as v from "valibot";
-import { type Document, isMap, isNode, LineCounter, parseDocument } from "yaml";
+import { type Document, isMap, isNode, LineCounter, parseDocument, visit } from "yaml";
 import { DOCUMENT, type Issuer, type PolicyDocument, type RuleFields } from "./schema.ts";
 
 const MAX_POLICY_LENGTH = 4 << 20;
@@ -27,6 +27,7 @@ export class Policy {
   readonly #names = new Map<string, string>();
   readonly #principalRules = new Map<string, Rule[]>();
   readonly #issuerRules = new Map<string, Rule[]>();
+  readonly #administrators: string[];
   readonly #locate: (path: Path) => number;
 
   constructor(text: string, cluster: ClusterDescription) {
@@ -40,8 +41,20 @@ export class Policy {
     const yaml = parseYaml(text, lines);
     this.#locate = (path) => lines.linePos(offsetOf(yaml, path)).line;
     const [syntax] = [...yaml.errors, ...yaml.warnings];
-    if (syntax) throw invalid(lines.linePos(syntax.pos[0]).line, syntax.message);
+    if (syntax) {
+      const hint = syntax.code === "BAD_ALIAS" ? ': write "*" in quotes' : "";
+      throw invalid(lines.linePos(syntax.pos[0]).line, syntax.message + hint);
+    }
 
+    // What an administrator signs should be what it reads, with nothing filled in from elsewhere.
+    visit(yaml, {
+      Alias(_, { range }) {
+        throw invalid(
+          lines.linePos(range?.[0] ?? 0).line,
+          "a value that starts with * must be in quotes: aliases are not allowed",
+        );
+      },
+    });
     const result = v.safeParse(DOCUMENT, yaml.toJS(), { abortEarly: true });
     if (!result.success) {
       const [{ path = [], message }] = result.issues;
@@ -51,6 +64,7 @@ export class Policy {
       );
     }
     this.#document = result.output;
+    this.#administrators = cluster.administrators.members.map(({ name }) => name);
     this.#indexPrincipals(cluster);
     for (const [i, rule] of this.#document.rules.entries()) this.#indexRule(rule, ["rules", i]);
   }
@@ -61,6 +75,10 @@ export class Policy {
 
   isPrincipal(name: string): boolean {
     return this.#principalRules.has(name);
+  }
+
+  isAdministrator(name: string): boolean {
+    return this.#administrators.includes(name);
   }
 
   isGroup(name: string): boolean {

@@ -93,7 +93,12 @@ const quota = fields({
     "must be a whole number",
   ),
   per: duration,
-  shared: v.optional(parsed((value) => ({ true: true, false: false })[value], "must be true or false")),
+  shared: v.optional(
+    v.pipe(
+      v.picklist(["true", "false"], "must be true or false"),
+      v.transform((value) => value === "true"),
+    ),
+  ),
 });
 
 const rule = fields({
@@ -140,10 +145,10 @@ const issuer = v.pipe(
   ),
 );
 
-const origin = parsed(
-  (value) => (new URL(value.replace(/:\*$/, "")).origin === value.replace(/:\*$/, "") ? value : undefined),
-  "must be an origin with no path, such as https://app.example.com or http://localhost:*",
-);
+const origin = parsed((value) => {
+  const example = value.replace(/:\*$/, ":1");
+  return !example.includes("*") && new URL(example).origin === example ? value : undefined;
+}, "must be an origin with no path and no * but for the port, such as https://app.example.com or http://localhost:*");
 
 export const DOCUMENT = fields({
   version: v.literal("1", "must be 1"),

@@ -6,6 +6,8 @@ import type { Context } from "./context.ts";
 
 /** A write that takes longer than this counts as hung. */
 const DEADLINE_MS = 2000;
+/** A write that succeeded this recently stands for a health check. */
+const FRESH_MS = 1000;
 /** Strangers cost nothing to make, so only this many of their attempts a minute are logged. */
 const STRANGERS_A_MINUTE = 60;
 
@@ -20,6 +22,8 @@ export class AuditLog {
   #problem?: string;
   /** Writes that are past their deadline. While there is one, new ones fail at once. */
   #overdue = 0;
+  #lastWritten = -Infinity;
+  #probe?: Promise<unknown>;
   #strangers = { minute: 0, count: 0 };
 
   constructor(context: Context) {
@@ -47,9 +51,14 @@ export class AuditLog {
     );
   }
 
-  /** Why the server cannot release shares, if it cannot. After a failure, it tries the store again. */
+  /** Why the server cannot release shares, if it cannot. It tries the store unless that has just worked. */
   async problem(): Promise<string | undefined> {
-    if (this.#problem) await this.#write().catch(() => {});
+    if (this.#problem || performance.now() - this.#lastWritten > FRESH_MS) {
+      this.#probe ??= Promise.allSettled([this.#write()]).then(() => {
+        this.#probe = undefined;
+      });
+      await this.#probe;
+    }
     return this.#problem;
   }
 
@@ -71,10 +80,11 @@ export class AuditLog {
         fail(hung);
       }, DEADLINE_MS);
       this.#context.store
-        .appendAudit(entry, charge)
+        .appendAudit(entry, charge, Date.now() + DEADLINE_MS)
         .then(
           (shortfall) => {
             this.#problem = undefined;
+            this.#lastWritten = performance.now();
             resolve(shortfall);
           },
           (error: unknown) => fail(messageOf(error)),

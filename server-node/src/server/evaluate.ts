@@ -53,6 +53,9 @@ async function admit(
       authorize(policies.current.policy, principal, { operation, key, file }, Date.now()),
       principal,
     );
+    // Readers take a receipt as proof of who wrote the batch.
+    if (operation === "encrypt" && file && file.writer !== principal.name)
+      throw new KeymootError("DENIED", `${principal.name} may not write in another writer's name`);
     const share = keys.shareFor(access);
     const charge = ways[0]?.length ? { elements, ways } : undefined;
     const shortfall = await audit.record({ ...event, access: id, outcome: "released" }, charge);
@@ -75,7 +78,7 @@ function overQuota({ name }: Principal, elements: number, { meter, retryAfterMs 
     ? new KeymootError("QUOTA_EXCEEDED", `${counted(elements, "element")} at once is more than ${quota}`)
     : new KeymootError(
         "QUOTA_EXCEEDED",
-        `this would pass ${quota}: try again in ${formatDuration(retryAfterMs)}`,
+        `this would pass ${quota}: try again in ${formatDuration(Math.ceil(retryAfterMs / 1000) * 1000)}`,
         { retryAfterMs },
       );
 }

@@ -19,9 +19,11 @@ export type Handlers = {
 export const HANDLERS: Handlers = {
   evaluate,
 
-  async status({ audit, policies }) {
+  async status({ audit, policies }, caller) {
+    // Other servers ask often, and only to compare policies.
+    const problem = caller.server === undefined ? await audit.problem() : undefined;
     const { number, digest } = policies.current;
-    return { problem: await audit.problem(), policy: { number, digest }, time: Date.now() };
+    return { problem, policy: { number, digest }, time: Date.now() };
   },
 
   keys: async ({ keys }, _, { name }) => keys.list(name),

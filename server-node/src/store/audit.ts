@@ -1,11 +1,20 @@
 import { KeymootError } from "@keymoot/sdk";
-import { type AuditRow, chainHash, type Params, type Result, type wasm } from "@keymoot/sdk/internal";
+import {
+  type AuditRow,
+  chainHash,
+  messageOf,
+  type Params,
+  type Result,
+  type wasm,
+} from "@keymoot/sdk/internal";
 import type { Database } from "./database.ts";
 import { type Charge, charge, type Shortfall } from "./quotas.ts";
 
 const MAX_GROUP = 1000;
 /** A page looks at this many positions and returns about this much, so that writers never wait long. */
 const PAGE = { positions: 10_000, rows: 2000, characters: 1 << 20 };
+/** More than a usual entry takes on the disk. */
+const PROBE = { position: -1, time: 0, principal: "", key: "", detail: " ".repeat(16_384), hash: "" };
 
 export interface NewEntry {
   principal: string;
@@ -16,6 +25,7 @@ export interface NewEntry {
 interface Waiting {
   entry?: NewEntry;
   charge?: Charge;
+  deadline: number;
   resolve(shortfall: Shortfall | undefined): void;
   reject(error: unknown): void;
 }
@@ -68,11 +78,12 @@ export class AuditTable {
 
   /**
    * Resolves once the entry, and the charge to its quotas, are on the disk. If a quota has no room,
-   * neither is written. With no entry, it only tests that the disk can be written.
+   * neither is written. With no entry, it only tests that the disk can be written. After
+   * `deadline` the caller has given up and will send no share, so the entry is dropped if it still can be.
    */
-  append(entry?: NewEntry, charge?: Charge): Promise<Shortfall | undefined> {
+  append(entry?: NewEntry, charge?: Charge, deadline = Infinity): Promise<Shortfall | undefined> {
     return new Promise((resolve, reject) => {
-      this.#waiting.push({ entry, charge, resolve, reject });
+      this.#waiting.push({ entry, charge, deadline, resolve, reject });
       if (this.#committing) return;
       this.#committing = true;
       setImmediate(() => void this.#drain());
@@ -111,7 +122,8 @@ export class AuditTable {
         this.#head = head;
         for (const [i, { resolve }] of group.entries()) resolve(shortfalls[i]);
       } catch (error) {
-        for (const { reject } of group) reject(error);
+        // SQLite's errors are not native ones, and would lose their message on the way to another thread.
+        for (const { reject } of group) reject(new Error(messageOf(error)));
       }
     }
     this.#committing = false;
@@ -142,6 +154,12 @@ export class AuditTable {
       .executeTakeFirstOrThrow();
     if (numUpdatedRows !== 1n) throw new Error("another process has changed the head of the audit log");
     if (rows.length > 0) await db.insertInto("audit").values(rows).execute();
+    // SQLite skips an update that changes nothing, so the head alone would not show that the disk is full.
+    if (group.some(({ entry }) => !entry)) {
+      await db.insertInto("audit").values(PROBE).execute();
+      await db.deleteFrom("audit").where("position", "=", PROBE.position).execute();
+    }
+    if (group.some(({ deadline }) => Date.now() > deadline)) throw new Error("the store was too slow");
     return { head, shortfalls };
   }
 }

@@ -1,16 +1,16 @@
 import { existsSync } from "node:fs";
-import { type AuditAccess, type AuditHead, KeymootError, type Part, type Unreached } from "@keymoot/sdk";
-import { counted, formatSpan, formatTime, nameServers, parseJson, printable } from "@keymoot/sdk/internal";
+import { type AuditHead, KeymootError, type Unreached } from "@keymoot/sdk";
+import { counted, nameServers, parseJson, printable } from "@keymoot/sdk/internal";
 import { type Command, Option } from "commander";
+import { type Layout, printAccesses } from "../audit-report.ts";
 import { addWindowOptions, parseWindow, type WindowFlags } from "../options.ts";
 import { writeOutput } from "../output.ts";
-import { type Cell, notice, print, printJson, printTable } from "../report.ts";
+import { notice, print, printJson } from "../report.ts";
 import { readText, withClient } from "../setting.ts";
 
-interface QueryFlags extends WindowFlags {
+interface QueryFlags extends WindowFlags, Layout {
   principal?: string;
   key?: string;
-  format: "table" | "json" | "csv";
 }
 
 export function addAuditCommands(program: Command): void {
@@ -26,6 +26,7 @@ export function addAuditCommands(program: Command): void {
     )
     .addOption(new Option("--json", "the same as --format json").implies({ format: "json" }))
     .addOption(new Option("--csv", "the same as --format csv").implies({ format: "csv" }).conflicts("json"))
+    .option("--ranges", "in a table or CSV, a row for each separate range of records")
     .action(query);
 
   audit
@@ -43,107 +44,8 @@ export function addAuditCommands(program: Command): void {
 async function query(flags: QueryFlags, command: Command): Promise<void> {
   const filter = { principal: flags.principal, key: flags.key, ...parseWindow(flags) };
   const { accesses, unreached } = await withClient(command, (kms) => kms.audit.query(filter));
-  if (flags.format === "json") {
-    printJson({
-      accesses: accesses.map((access) => ({ ...access, time: new Date(access.time) })),
-      unreached,
-    });
-  } else if (flags.format === "csv") {
-    const { default: papa } = await import("papaparse");
-    // A spreadsheet would run a cell that starts like a formula, even after white space.
-    print(
-      papa.unparse([COLUMNS, ...accesses.map((access) => cellsOf(access, Infinity))], {
-        escapeFormulae: /^\s*[=+\-@]|^[\t\r\n]/,
-        newline: "\n",
-      }),
-    );
-  } else {
-    const rows = [COLUMNS.map((name) => name.toUpperCase()), ...accesses.map((access) => cellsOf(access, 3))];
-    const shown = COLUMNS.map((name) => !["writer", "labels", "file", "elements"].includes(name));
-    printTable(rows.map((row) => row.filter((_, i) => shown[i])));
-  }
+  await printAccesses(accesses, unreached, flags);
   warnUnreached(unreached, "what it alone logged is missing here");
-}
-
-const COLUMNS = [
-  "time",
-  "principal",
-  "operation",
-  "key",
-  "version",
-  "outcome",
-  "servers",
-  "dataset",
-  "writer",
-  "labels",
-  "file",
-  "elements",
-  "records",
-  "times",
-  "reason",
-  "note",
-];
-
-/** `most` is how many ranges a cell lists. */
-function cellsOf(access: AuditAccess, most: number): Cell[] {
-  const {
-    time,
-    principal,
-    operation,
-    key,
-    keyVersion,
-    outcome,
-    servers,
-    deniedBy,
-    file,
-    elements,
-    reason,
-    note,
-  } = access;
-  const runs = joinAdjacent(file?.parts ?? []);
-  const list = (items: string[]): string =>
-    items.slice(0, most).join("; ") + (items.length > most ? `; ${items.length - most} more` : "");
-  return [
-    ...[
-      formatTime(time),
-      principal,
-      operation,
-      key,
-      keyVersion,
-      outcome,
-      (outcome === "denied" ? deniedBy : servers).join(" "),
-    ],
-    ...[
-      file?.dataset,
-      file?.writer,
-      Object.entries(file?.labels ?? {})
-        .map(([name, value]) => `${name}=${value}`)
-        .join("; "),
-      file?.id,
-      elements,
-    ],
-    list(runs.map(({ first, count }) => `[${first}, ${first + count})`)),
-    list(runs.flatMap(({ span }) => (span ? formatSpan(span) : []))),
-    ...[reason, note],
-  ];
-}
-
-/** The tree's nodes mean little to an auditor: show runs of records. JSON keeps each node. */
-function joinAdjacent(parts: Part[]): Part[] {
-  const runs: Part[] = [];
-  for (const part of parts.filter(({ count }) => count > 0)) {
-    const last = runs.at(-1);
-    if (!last || last.first + last.count !== part.first || !last.span !== !part.span) runs.push({ ...part });
-    else {
-      last.count += part.count;
-      if (last.span && part.span)
-        last.span = {
-          from: Math.min(last.span.from, part.span.from),
-          to: Math.max(last.span.to, part.span.to),
-        };
-    }
-  }
-  return runs;
 }
 
 async function verify(

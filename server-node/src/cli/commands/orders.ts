@@ -76,6 +76,7 @@ export async function submit(kms: Keymoot, draft: Order, flags: OrderFlags): Pro
   const signed = kms.admin.sign(draft);
   if (flags.order === undefined) return apply(kms, signed, flags);
   await saveOrder(flags.order, signed);
+  if (flags.json) return printJson({ order: flags.order, signatures: 1, signaturesNeeded });
   print(`wrote ${flags.order}, with 1 of the ${signaturesNeeded} signatures that it needs`);
   print("Others add theirs with `keymoot order sign`; `keymoot order apply` carries it out.");
 }

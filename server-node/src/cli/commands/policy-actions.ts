@@ -53,8 +53,14 @@ export function edit(flags: OrderFlags, command: Command): Promise<void> {
 export function applyFile(file: string, flags: OrderFlags, command: Command): Promise<void> {
   return withClient(command, async (kms) => {
     const text = readText(file);
-    if (/^\s*\{.*"signatures"/s.test(text)) return apply(kms, readOrder(file), flags);
-    await propose(kms, command, { text, number: (await inForce(kms)).number }, flags);
+    if (!/^\s*\{.*"signatures"\s*:/s.test(text))
+      return propose(kms, command, { text, number: (await inForce(kms)).number }, flags);
+    if (flags.order !== undefined)
+      throw new KeymootError(
+        "INVALID_INPUT",
+        `${file} is an order already: sign it, or apply it without --order`,
+      );
+    await apply(kms, readOrder(file), flags);
   });
 }
 
@@ -80,7 +86,7 @@ export function allow(
     const { text, number } = await inForce(kms);
     const amended = addRule(text, readCluster(command), { who, name: flags.name }, rule);
     await propose(kms, command, { text: amended.text, number }, flags);
-    if (!flags.json && amended.name !== who) print(`the policy knows this identity as ${amended.name}`);
+    if (!flags.json && amended.name !== who) print(`this identity is named ${amended.name}`);
   });
 }
 
