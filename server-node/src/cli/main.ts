@@ -3,6 +3,7 @@ import { messageOf, printable } from "@keymoot/sdk/internal";
 import { Command, CommanderError } from "commander";
 import manifest from "../../package.json" with { type: "json" };
 import { addAuditCommands } from "./commands/audit.ts";
+import { addClusterCommands } from "./commands/cluster.ts";
 import { addIdentityCommands } from "./commands/identity.ts";
 import { addKeyCommands } from "./commands/keys.ts";
 import { addObliviousCommands } from "./commands/oblivious.ts";
@@ -40,6 +41,7 @@ for (const add of [
   addAuditCommands,
   addStatusCommand,
   addServerCommands,
+  addClusterCommands,
 ]) {
   add(program);
 }

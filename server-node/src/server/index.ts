@@ -10,7 +10,7 @@ import {
   talk,
   wasm,
 } from "@keymoot/sdk/internal";
-import Fastify from "fastify";
+import Fastify, { LogController } from "fastify";
 import type { StoreApi, StoreSetup } from "../store/worker.ts";
 import { AuditLog } from "./audit-log.ts";
 import type { Context } from "./context.ts";
@@ -49,7 +49,7 @@ export async function startServer(options: ServerOptions): Promise<RunningServer
 
   const app = Fastify({
     logger: { stream: process.stderr, base: { server: me.id } },
-    disableRequestLogging: true,
+    logController: new LogController({ disableRequestLogging: true }),
     forceCloseConnections: true,
   });
   const credentials = new Credentials(identity, cluster.id);
@@ -69,6 +69,7 @@ export async function startServer(options: ServerOptions): Promise<RunningServer
   failure.catch((error: Error) => store.$close(error));
 
   try {
+    await store.open();
     const context: Context = {
       id: me.id,
       cluster,

@@ -6,19 +6,29 @@ export interface StoredKey extends KeyEpoch {
   certificate: Uint8Array | undefined;
 }
 
-export async function loadKeys(db: Database): Promise<StoredKey[]> {
+/** What the store offers for keys. */
+export function keyCalls(db: Database) {
+  return {
+    loadKeys: () => loadKeys(db),
+    addAttempt: (key: KeyEpoch) => addAttempt(db, key),
+    saveShare: (key: KeyEpoch, share: Uint8Array) => fillIn(db, key, "share", share),
+    saveCertificate: (key: KeyEpoch, certificate: Uint8Array) => fillIn(db, key, "certificate", certificate),
+  };
+}
+
+async function loadKeys(db: Database): Promise<StoredKey[]> {
   const bytes = (text: string | null): Uint8Array | undefined =>
     text ? new Uint8Array(Buffer.from(text, "base64")) : undefined;
   const rows = await db.selectFrom("keys").selectAll().execute();
   return rows.map((row) => ({ ...row, share: bytes(row.share), certificate: bytes(row.certificate) }));
 }
 
-export async function addAttempt(db: Database, { name, version, epoch }: KeyEpoch): Promise<void> {
+async function addAttempt(db: Database, { name, version, epoch }: KeyEpoch): Promise<void> {
   await db.insertInto("keys").values({ name, version, epoch }).execute();
 }
 
 /** Each of the two is written once. That is what stops a server from signing twice in one epoch. */
-export async function fillIn(
+async function fillIn(
   db: Database,
   { name, version, epoch }: KeyEpoch,
   column: "share" | "certificate",
