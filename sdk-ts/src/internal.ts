@@ -19,6 +19,7 @@ export { DEFAULT_FLUSH_MS } from "./records/flush.ts";
 export { nameOfUrl, STORAGE_RETRIES, STORAGE_SILENCE_MS } from "./records/http.ts";
 export { describeLosses } from "./records/salvage.ts";
 export * from "./text.ts";
+export { own, release } from "./threads/buffers.ts";
 export { Handles } from "./threads/handles.ts";
 export { ThreadPool } from "./threads/pool.ts";
 export { type Remote, serveThread, talk } from "./threads/port.ts";

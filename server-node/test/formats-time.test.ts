@@ -71,3 +71,21 @@ describe("parseTime", () => {
     expect(() => parseTime(text, zone)).toThrow(refusal(reason));
   });
 });
+
+test("a time does not depend on the one that was read before it", () => {
+  const second = "2026-03-01T14:05:00.";
+  for (const [rest, zone, expected] of [
+    ["999Z", undefined, "14:05:00.999"],
+    ["5Z", undefined, "14:05:00.500"],
+    ["0129999Z", undefined, "14:05:00.012"],
+    ["25+01:00", undefined, "13:05:00.250"],
+    ["25+02:00", undefined, "12:05:00.250"],
+    ["25", "UTC", "14:05:00.250"],
+    ["25", "+03:00", "11:05:00.250"],
+    ["25Z", "+03:00", "14:05:00.250"],
+  ])
+    expect(parseTime(second + rest, zone)).toBe(Date.parse(`2026-03-01T${expected}Z`));
+  expect(() => parseTime(`${second}2xZ`, "+03:00")).toThrow();
+  expect(parseTime("2026-03-01T24:00:00.0Z")).toBe(Date.parse("2026-03-02T00:00Z"));
+  expect(() => parseTime("2026-03-01T24:00:00.5Z")).toThrow("does not exist");
+});

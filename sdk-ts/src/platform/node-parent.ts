@@ -3,7 +3,7 @@ import type { Port } from "../threads/port.ts";
 
 export function parentThread(): Port {
   return {
-    post: (message) => parentPort?.postMessage(message),
+    post: (message, transfer) => parentPort?.postMessage(message, transfer),
     listen: (handler) => parentPort?.on("message", handler),
   };
 }

@@ -34,7 +34,7 @@ export function spawnThread(script?: URL): Thread {
   // The parent's flags, such as --input-type, may make no sense for a worker.
   const worker = new Worker(script ?? source, { eval: !script, execArgv: [] });
   return {
-    post: (message) => worker.postMessage(message),
+    post: (message, transfer) => worker.postMessage(message, transfer),
     listen: (handler) => worker.on("message", handler),
     onFailure: (handler) => worker.on("error", handler),
     keepAlive: (busy) => (busy ? worker.ref() : worker.unref()),

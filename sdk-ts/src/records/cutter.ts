@@ -1,6 +1,7 @@
 import { type Batcher, maxBatches, maxRecordBytes, type ReadyBatch } from "../../wasm/keymoot.js";
 import { type Bytes, Packer } from "../bytes.ts";
 import { KeymootError } from "../errors.ts";
+import { own, release } from "../threads/buffers.ts";
 import { nextTurn, turnIsOver } from "../threads/turns.ts";
 import { Alarm, flushDelay } from "./flush.ts";
 import { type Time, toMilliseconds } from "./selection.ts";
@@ -127,7 +128,9 @@ export class Cutter<Row> {
   #push(batcher: Batcher, flush = false): ReadyBatch[] {
     const times = Float64Array.from(this.#times);
     this.#times = [];
-    batcher.push(...this.#piece.take(), times);
+    const [data, lengths] = this.#piece.take();
+    batcher.push(data, lengths, times);
+    release(own(data));
     if (flush) batcher.flush();
     const batches = batcher.take();
     this.#batches += batches.length;

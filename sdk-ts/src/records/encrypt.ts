@@ -3,6 +3,7 @@ import { type Bytes, toBytes } from "../bytes.ts";
 import type { Client, RequestOptions } from "../client.ts";
 import { KeymootError } from "../errors.ts";
 import { counted } from "../text.ts";
+import { own } from "../threads/buffers.ts";
 import { SERVER_SEAL_MS, sealMs } from "./cost.ts";
 import { type CutOptions, Cutter, type Rows } from "./cutter.ts";
 import { boundedPipeline } from "./flow.ts";
@@ -57,7 +58,7 @@ export async function* encryptGroups<Row>(
   const seal = async ({ bytes, leaves, records }: ReadyBatch): Promise<SealedBatch & { records: number }> => {
     workMs += sealMs(leaves, bytes.length);
     const costMs = { client: workMs, server: SERVER_SEAL_MS };
-    return { ...(await client.exchange("sealBatch", [head, bytes], { ...request, costMs })), records };
+    return { ...(await client.exchange("sealBatch", [head, own(bytes)], { ...request, costMs })), records };
   };
 
   const entries: Uint8Array[] = [];
@@ -71,9 +72,9 @@ export async function* encryptGroups<Row>(
   for await (const { bytes, entry, records } of sealed) {
     // The head waits for the first seal, so that a writer who is refused writes nothing.
     if (entries.push(entry) === 1) yield head;
-    yield bytes;
     progress.records += records;
     progress.bytes += bytes.length;
+    yield bytes;
     options.onProgress?.({ ...progress });
   }
   const costMs = { client: entries.length / 100, server: SERVER_SEAL_MS };

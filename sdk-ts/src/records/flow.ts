@@ -1,10 +1,11 @@
 // Keeps a long job within bounds: in memory, and in how long it holds the caller's thread.
 
+import { release } from "../threads/buffers.ts";
 import type { Engine } from "../threads/engine.ts";
 import { nextTurn, turnIsOver } from "../threads/turns.ts";
 
 /** Batches of about this size in all are under way at once, however many cores there are. */
-const BYTES_IN_FLIGHT = 12 << 20;
+const BYTES_IN_FLIGHT = 10 << 20;
 
 /** Maps in order, as `Engine.pipeline` does, and takes no more items while those under way are too large. */
 export async function* boundedPipeline<I, O>(
@@ -47,6 +48,7 @@ export async function joinPaced(pieces: Uint8Array[]): Promise<Uint8Array<ArrayB
   for (let piece = pieces.pop(); piece; piece = pieces.pop()) {
     end -= piece.length;
     whole.set(piece, end);
+    release(piece);
     if (turnIsOver()) await nextTurn();
   }
   return whole;

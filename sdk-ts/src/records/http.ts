@@ -6,6 +6,7 @@
 
 import pRetry from "p-retry";
 import { hasCode, KeymootError } from "../errors.ts";
+import { own } from "../threads/buffers.ts";
 import { PROBE_BYTES, type RangeSource } from "./ranges.ts";
 
 /** Five tries, over about four seconds. */
@@ -33,7 +34,7 @@ export async function openUrl(
     read: async (offset, length, signal) =>
       offset + length <= start.length
         ? start.subarray(offset, offset + length)
-        : object.get(offset, length, signal),
+        : own(await object.get(offset, length, signal)),
   };
 }
 

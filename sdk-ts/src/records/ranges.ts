@@ -1,5 +1,7 @@
 // Which bytes of a file are fetched together.
 
+import { isOwned, own } from "../threads/buffers.ts";
+
 /** Anything that can be read by byte range. */
 export interface RangeSource {
   size: number;
@@ -53,9 +55,9 @@ export function mergeReads<B extends Wanted>(
         }),
       );
       const only = fetched[0]?.part;
-      // A view into a larger buffer is copied, because sending it to a worker would send all of that.
-      if (only?.length === batch.length && only.buffer.byteLength === batch.length) return only;
-      const bytes = new Uint8Array(batch.length);
+      if (isOwned(only) && only.length === batch.length && only.buffer.byteLength === batch.length)
+        return only;
+      const bytes = own(new Uint8Array(batch.length));
       for (const { start, part } of fetched) bytes.set(part, start);
       return bytes;
     };

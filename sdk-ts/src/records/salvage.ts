@@ -11,6 +11,7 @@ import {
 import type { Client } from "../client.ts";
 import { hasCode } from "../errors.ts";
 import { counted, formatSpan } from "../text.ts";
+import { own, release } from "../threads/buffers.ts";
 import { nextTurn, turnIsOver } from "../threads/turns.ts";
 import { readMs } from "./cost.ts";
 import type { Read } from "./ranges.ts";
@@ -61,7 +62,8 @@ export async function salvage(
       continue;
     }
     offset += found.offset;
-    const bytes = offset + found.length <= end ? (await read(offset, found.length)).slice() : undefined;
+    const bytes =
+      offset + found.length <= end ? own(new Uint8Array(await read(offset, found.length))) : undefined;
     const entry =
       bytes &&
       (await engine.run(jobMs, async (tasks) => tasks.salvageBatch(head, bytes)).catch(unlessDamaged));
@@ -114,8 +116,8 @@ function readingAhead({ size, read }: OpenFile): Read {
   return async (offset, length) => {
     if (offset < start || offset + length > start + window.length) {
       const bytes = await read(offset, Math.min(Math.max(length, WINDOW_BYTES), size - offset));
-      // A plain view, since the `slice` of a Node buffer does not copy.
-      [start, window] = [offset, new Uint8Array(bytes.buffer, bytes.byteOffset, bytes.length)];
+      release(window);
+      [start, window] = [offset, bytes];
     }
     return window.subarray(offset - start, offset - start + length);
   };

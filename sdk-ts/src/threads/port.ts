@@ -2,9 +2,11 @@
 
 import { type BirpcReturn, createBirpc } from "birpc";
 import { KeymootError, type PlainError } from "../errors.ts";
+import { own, ownedIn } from "./buffers.ts";
 
 export interface Port {
-  post(message: unknown): void;
+  /** The buffers in `transfer` may be moved, and not copied. */
+  post(message: unknown, transfer?: ArrayBuffer[]): void;
   listen(handler: (message: unknown) => void): void;
 }
 
@@ -26,13 +28,25 @@ interface Envelope {
   /** birpc's field for what a function threw. */
   e?: unknown;
   plain?: PlainError;
+  /** The bytes in the message that now belong to its receiver. */
+  moved?: ArrayBufferView[];
 }
 
 /** Offers `local` to the other end of a port, and gives the functions that it offers. */
 export function talk<Api extends object>(port: Port, local: object): BirpcReturn<Api, object> {
   return createBirpc<Api, object>(local, {
-    post: port.post,
-    on: port.listen,
+    post(message: object) {
+      const moved = ownedIn(message);
+      port.post(
+        { ...message, moved },
+        moved.map(({ buffer }) => buffer),
+      );
+    },
+    on: (handler) =>
+      port.listen((message) => {
+        (message as Envelope).moved?.forEach(own);
+        handler(message);
+      }),
     timeout: -1,
     serialize: ({ e, ...rest }: Envelope) =>
       e instanceof KeymootError ? { ...rest, plain: e.toJSON() } : { ...rest, e },

@@ -8,6 +8,7 @@ import type {
   SealedBatch,
   Verdict,
 } from "../../wasm/keymoot.js";
+import { own, release } from "./buffers.ts";
 import { Handles } from "./handles.ts";
 
 /** The methods of `Core` that start an exchange with the servers, and what each finishes as. */
@@ -42,15 +43,32 @@ export function createTasks(core: Core): Tasks {
   return {
     begin(protocol, args) {
       const exchange: Exchange = Reflect.apply(core[protocol], core, args);
+      args.forEach(release);
       return { handle: exchanges.add(exchange), request: exchange.request };
     },
     offer: (handle, server, answer) => exchanges.get(handle).offer(server, answer),
-    finish: (handle) => exchanges.take(handle).finish(),
+    finish(handle) {
+      const outcome = exchanges.take(handle).finish() as { bytes?: unknown } | undefined;
+      if (outcome?.bytes instanceof Uint8Array) own(outcome.bytes);
+      return outcome;
+    },
     abandon: (handle) => exchanges.take(handle).free(),
-    decryptBatch: (head, ticket, bytes) => core.decryptBatch(head, ticket, bytes),
-    verifyBatch: (head, entry, bytes) => core.verifyBatch(head, entry, bytes),
+    decryptBatch(head, ticket, bytes) {
+      const records = core.decryptBatch(head, ticket, bytes);
+      release(bytes);
+      own(records.data);
+      return records;
+    },
+    verifyBatch(head, entry, bytes) {
+      core.verifyBatch(head, entry, bytes);
+      release(bytes);
+    },
     locate: (...args) => core.locate(...args),
-    salvageBatch: (...args) => core.salvageBatch(...args),
+    salvageBatch(head, bytes) {
+      const entry = core.salvageBatch(head, bytes);
+      release(bytes);
+      return entry;
+    },
     locateSalvaged: (...args) => core.locateSalvaged(...args),
   };
 }

@@ -3,6 +3,7 @@ import { type FileHandle, mkdtemp, open, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { KeymootError, openUrl, type RangeSource } from "@keymoot/sdk";
+import { own } from "@keymoot/sdk/internal";
 import { pMapIterable } from "p-map";
 import { isStdin, kindOf } from "./place.ts";
 import { cannotRead, systemMessage } from "./setting.ts";
@@ -24,7 +25,7 @@ export async function openStream(path: string | undefined): Promise<Input> {
   const object = await openObject(path);
   if (object) return { size: object.size, chunks: chunksOf(object) };
   const { file, size } = await openPath(path);
-  return { size, chunks: file.createReadStream({ highWaterMark: 256 << 10 }) };
+  return { size, chunks: owning(file.createReadStream({ highWaterMark: 1 << 20 })) };
 }
 
 /** Lends out an encrypted file for reading by range. */
@@ -53,7 +54,7 @@ export async function openRanges(
     opened?.size === undefined ? await spool(opened?.file.createReadStream() ?? process.stdin) : opened.file;
   const read = async (position: number, length: number): Promise<Uint8Array> => {
     const { buffer, bytesRead } = await file.read(Buffer.allocUnsafeSlow(length), 0, length, position);
-    return buffer.subarray(0, bytesRead);
+    return own(buffer.subarray(0, bytesRead));
   };
   return { source: { size: (await file.stat()).size, read }, close: () => file.close() };
 }
@@ -73,14 +74,19 @@ export function refuseOverwritingInput(input: string | undefined, output: string
 export async function expandPrefixes(paths: string[]): Promise<string[]> {
   const lists: string[][] = [];
   for (const path of paths)
-    lists.push(kindOf(path) === "s3" ? await (await import("./s3.ts")).expand(path) : [path]);
+    lists.push(kindOf(path) === "s3" ? await (await import("./s3/read.ts")).expand(path) : [path]);
   return lists.flat();
 }
 
 async function openObject(path: string): Promise<RangeSource | undefined> {
   const kind = kindOf(path);
-  if (kind === "s3") return (await import("./s3.ts")).openObject(path);
+  if (kind === "s3") return (await import("./s3/read.ts")).openObject(path);
   return kind === "url" ? openUrl(path) : undefined;
+}
+
+/** A file stream gives each chunk a buffer of its own. */
+async function* owning(chunks: AsyncIterable<Uint8Array>): AsyncGenerator<Uint8Array> {
+  for await (const chunk of chunks) yield own(chunk);
 }
 
 function chunksOf({ size, read }: RangeSource): AsyncIterable<Uint8Array> {

@@ -4,6 +4,7 @@ import { link, open, realpath, rename, stat } from "node:fs/promises";
 import { basename, dirname, join } from "node:path";
 import { pipeline } from "node:stream/promises";
 import { KeymootError } from "@keymoot/sdk";
+import { release } from "@keymoot/sdk/internal";
 import { isStdin, kindOf } from "./place.ts";
 import { systemMessage } from "./setting.ts";
 
@@ -28,7 +29,8 @@ export async function writeOutput(
 ): Promise<void> {
   if (isStdin(path)) {
     for await (const chunk of chunks) {
-      if (!process.stdout.write(chunk)) await new Promise((resolve) => process.stdout.once("drain", resolve));
+      if (!process.stdout.write(chunk, () => release(chunk)))
+        await new Promise((resolve) => process.stdout.once("drain", resolve));
     }
     return;
   }
@@ -51,20 +53,20 @@ export async function writeOutput(
 
 /** The first signal ends the process only once the parts so far are deleted. A second does so at once. */
 async function upload(url: string, chunks: Chunks, options: OutputOptions): Promise<void> {
-  const { writeObject } = await import("./s3.ts");
+  const { writeObject } = await import("./s3/write.ts");
   const interruption = new AbortController();
-  const release = (): void => {
+  const stopListening = (): void => {
     for (const signal of SIGNALS) process.off(signal, interrupted);
   };
   const interrupted = (signal: NodeJS.Signals): void => {
-    release();
+    stopListening();
     interruption.abort(signal);
   };
   for (const signal of SIGNALS) process.on(signal, interrupted);
   try {
     await writeObject(url, chunks, { ...options, signal: interruption.signal });
   } finally {
-    release();
+    stopListening();
     if (interruption.signal.aborted) process.kill(process.pid, interruption.signal.reason);
   }
 }
@@ -89,7 +91,7 @@ async function replace(
   try {
     const file = await open(temporary, "wx", oldMode & (secret ? 0o600 : 0o666));
     try {
-      await file.writeFile(chunks as never);
+      await file.writeFile(releasing(chunks) as never);
       await file.sync();
     } finally {
       await file.close();
@@ -99,5 +101,13 @@ async function replace(
     discard();
     for (const signal of SIGNALS) process.off(signal, interrupted);
     process.off("exit", discard);
+  }
+}
+
+/** For a consumer that is done with each chunk when it asks for the next. */
+async function* releasing(chunks: Chunks): AsyncGenerator<Uint8Array | string> {
+  for await (const chunk of chunks) {
+    yield chunk;
+    release(chunk);
   }
 }

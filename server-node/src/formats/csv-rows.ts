@@ -16,28 +16,53 @@ export function splitRows(
 ): OpenQuote | undefined {
   let start = 0;
   let quote: OpenQuote | undefined;
-  // The core parser, without the streaming layers of Papa.parse, gives each step a list of one row.
+  parse(text, delimiter, ({ data, errors, meta: { cursor: end } }) => {
+    if (end === start) return true;
+    const fields = data[0];
+    const error = errors[0];
+    if (error) {
+      // Undoubled quotes, as in "a "b" c", are harmless if they swallowed no line ending and no field.
+      const closed = errors.at(-1)?.code !== "MissingQuotes";
+      if (!closed || fields.length !== (width ?? fields.length) || countLines(text, start, end) > 1) {
+        quote = { at: error.index ?? start, malformed: error.code === "InvalidQuotes" };
+      }
+    }
+    start = end;
+    return !quote && visit(fields, end) !== false;
+  });
+  return quote;
+}
+
+/** Returns whether to go on. The core parser, without the layers of Papa.parse, gives it a list of one row. */
+type Step = (result: Papa.ParseStepResult<[string[]]>) => boolean;
+
+// A parser is used again until it is aborted. V8 puts each one's methods straight into the old generation,
+// from where a new one for each piece would keep that piece's text and rows alive.
+const parsers = new Map<string, Papa.Parser>();
+let currentStep: Step | undefined;
+
+function parse(text: string, delimiter: string, step: Step): void {
+  currentStep = step;
+  try {
+    (parsers.get(delimiter) ?? newParser(delimiter)).parse(text, 0, false);
+  } finally {
+    currentStep = undefined;
+  }
+}
+
+function newParser(delimiter: string): Papa.Parser {
   const parser: Papa.Parser = new Papa.Parser({
     delimiter,
     newline: "\n",
     fastMode: false,
-    step({ data, errors, meta: { cursor: end } }: Papa.ParseStepResult<[string[]]>) {
-      if (end === start) return;
-      const fields = data[0];
-      const error = errors[0];
-      if (error) {
-        // Undoubled quotes, as in "a "b" c", are harmless if they swallowed no line ending and no field.
-        const closed = errors.at(-1)?.code !== "MissingQuotes";
-        if (!closed || fields.length !== (width ?? fields.length) || countLines(text, start, end) > 1) {
-          quote = { at: error.index ?? start, malformed: error.code === "InvalidQuotes" };
-        }
-      }
-      if (quote || visit(fields, end) === false) parser.abort();
-      start = end;
+    step(result: Papa.ParseStepResult<[string[]]>) {
+      if (currentStep?.(result)) return;
+      parser.abort();
+      parsers.delete(delimiter);
     },
   });
-  parser.parse(text, 0, false);
-  return quote;
+  parsers.set(delimiter, parser);
+  return parser;
 }
 
 export function isEmpty(field: string): boolean {

@@ -3,7 +3,8 @@ import { invalid } from "./errors.ts";
 import { InputBuffer } from "./input-buffer.ts";
 import { plainLines } from "./lines.ts";
 import { jsonLines } from "./ndjson.ts";
-import { type InputRecord, RecordCutter, type Syntax } from "./records.ts";
+import { RecordCutter, type Syntax } from "./records.ts";
+import type { InputRecord, Run } from "./run.ts";
 import { zoneNamed } from "./zone.ts";
 
 export type { InputRecord };
@@ -27,7 +28,7 @@ export interface Input {
   /** What any range of records needs in front of it. Whoever may read one record may read this. */
   preamble: Uint8Array;
   /** Non-empty runs of records, about one for each chunk. Iterating to any end closes the source. */
-  records: AsyncIterable<InputRecord[]>;
+  records: AsyncIterable<Run>;
 }
 
 const EXTENSIONS = new Map<string, Format>([
@@ -96,9 +97,9 @@ async function openFormat(
   };
 }
 
-async function* stream(first: InputRecord[], cutter: RecordCutter, input: InputBuffer) {
+async function* stream(first: Run, cutter: RecordCutter, input: InputBuffer) {
   try {
-    for (let run: InputRecord[] | undefined = first; run; run = await cutter.next()) {
+    for (let run: Run | undefined = first; run; run = await cutter.next()) {
       if (run.length > 0) yield run;
     }
   } finally {

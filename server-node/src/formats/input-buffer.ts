@@ -1,8 +1,10 @@
+import { release } from "@keymoot/sdk/internal";
+
 const LF = 0x0a;
 const CR = 0x0d;
 
 /** Larger chunks are read in pieces of this size, which bounds the text and the records held at once. */
-const PIECE_BYTES = 256 * 1024;
+const PIECE_BYTES = 64 * 1024;
 
 /** An unfinished row is scanned again as it grows. Capping the scans per byte read keeps time linear. */
 const SCANS_PER_BYTE = 8;
@@ -51,6 +53,11 @@ export class InputBuffer {
     const taken = new Uint8Array(this.#memory, this.#start, count);
     this.#start += count;
     return taken;
+  }
+
+  /** As `take`, for a caller that has a view of the bytes already. */
+  skip(count: number): void {
+    this.#start += count;
   }
 
   /**
@@ -120,6 +127,7 @@ function within<T>(patience: { ms: number }, pending: Promise<T>): Promise<T | u
 async function* inPieces(chunks: AsyncIterable<Uint8Array>): AsyncGenerator<Uint8Array> {
   for await (const chunk of chunks) {
     for (let at = 0; at < chunk.length; at += PIECE_BYTES) yield chunk.subarray(at, at + PIECE_BYTES);
+    release(chunk);
   }
 }
 

@@ -1,12 +1,6 @@
 import { onLine, tooLarge, unclosedQuote } from "./errors.ts";
 import { countLines, type InputBuffer } from "./input-buffer.ts";
-
-export interface InputRecord {
-  /** The record's bytes, with its own line ending. A view into memory shared with neighbouring records. */
-  data: Uint8Array;
-  /** Whole milliseconds since the epoch, floored. Present on every record of an input or on none. */
-  time?: number;
-}
+import { Run } from "./run.ts";
 
 /** What a format knows: where rows end, which are blank, and where a row keeps its time. */
 export interface Syntax<Row = unknown> {
@@ -54,19 +48,19 @@ export class RecordCutter {
   }
 
   /** Reads until {@link foundRecord} is settled, and returns the records that are complete by then. */
-  async start(): Promise<InputRecord[]> {
-    let records = this.#cut([]);
-    while (!this.foundRecord && !this.#input.ended) records = (await this.next()) ?? [];
+  async start(): Promise<Run> {
+    let records = this.#cut(new Run(this.#input.bytes()));
+    while (!this.foundRecord && !this.#input.ended) records = (await this.next()) ?? records;
     return records;
   }
 
   /** The records that some more input completes, or undefined after the end. */
-  async next(): Promise<InputRecord[] | undefined> {
+  async next(): Promise<Run | undefined> {
     if (this.#failure) throw this.#failure.error;
     if (this.#input.ended) return undefined;
     const patience = this.#holdsRow && this.#holdMs !== undefined ? this.#patience : undefined;
     await this.#input.fill(this.#held.bytes, this.#held.bytes, patience);
-    const records: InputRecord[] = [];
+    const records = new Run(this.#input.bytes());
     try {
       this.#cut(records);
       if (patience?.ms === 0) this.#release(records);
@@ -78,7 +72,7 @@ export class RecordCutter {
     return records;
   }
 
-  #cut(records: InputRecord[]): InputRecord[] {
+  #cut(records: Run): Run {
     const input = this.#input;
     const held = this.#held;
     const limit = input.maxRowBytes;
@@ -110,11 +104,11 @@ export class RecordCutter {
     return records;
   }
 
-  #release(records: InputRecord[]): void {
+  #release(records: Run): void {
     const { bytes, time } = this.#held;
     if (bytes === 0) return;
-    const data = this.#input.take(bytes);
-    records.push(time === undefined ? { data } : { data, time });
+    this.#input.skip(bytes);
+    records.add(bytes, time);
     this.#held.bytes = 0;
     this.#holdsRow = false;
   }

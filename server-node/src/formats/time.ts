@@ -35,6 +35,42 @@ const EXAMPLE = "2026-03-01T14:05:00Z";
  * A time that has no single meaning is refused. docs/input.md lists the forms.
  */
 export function parseTime(text: string, zone?: string): number {
+  const known = lastSecond && lastSecond.zone === zone ? withinSecond(text, lastSecond) : undefined;
+  if (known !== undefined) return known;
+  const time = parseAnyTime(text, zone);
+  const [, before, after] = ISO_SECOND.exec(text) ?? [];
+  if (before !== undefined && after !== undefined)
+    lastSecond = { before, after, zone, start: Math.floor(time / 1000) * 1000 };
+  return time;
+}
+
+/** A time's text on each side of its fraction. */
+const ISO_SECOND = /^(\d{4}-\d\d-\d\d[T ](?!24)\d\d:\d\d:\d\d\.)\d{1,9}(Z?|[+-]\d\d:\d\d)$/;
+
+interface Second {
+  before: string;
+  after: string;
+  zone: string | undefined;
+  start: number;
+}
+
+/** In a busy file, most times differ from the one before them in their fraction alone. */
+let lastSecond: Second | undefined;
+
+function withinSecond(text: string, { before, after, start }: Second): number | undefined {
+  const digits = text.length - before.length - after.length;
+  if (digits < 1 || digits > 9 || text.slice(0, before.length) !== before || !text.endsWith(after))
+    return undefined;
+  let ms = 0;
+  for (let at = 0; at < Math.max(digits, 3); at++) {
+    const digit = at < digits ? text.charCodeAt(before.length + at) - 48 : 0;
+    if (digit < 0 || digit > 9) return undefined;
+    if (at < 3) ms = ms * 10 + digit;
+  }
+  return start + ms;
+}
+
+function parseAnyTime(text: string, zone: string | undefined): number {
   const time = text.trim();
   if (time === "") throw invalid(`The time is missing. Write one such as ${EXAMPLE}.`);
   const match = time.length <= MAX_TIME_LENGTH ? DATE_TIME.exec(time) : null;

@@ -118,7 +118,7 @@ async function* linesOf(chunks: AsyncIterable<Uint8Array>, hex = false): AsyncGe
   });
   let line = 0;
   for await (const group of records) {
-    yield group.map(({ data }) => {
+    yield Array.from(group, ({ data }) => {
       if (
         line++ === 0 &&
         preamble.length === 0 &&

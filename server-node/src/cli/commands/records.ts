@@ -87,7 +87,7 @@ export function addRecordsCommands(program: Command): void {
       ) => {
         const cluster = readCluster(command);
         const info = await withRanges(file, (source) =>
-          verify(source, { ...expected, cluster, threads: recordThreads() }),
+          verify(source, { ...expected, cluster, threads: recordThreads(file) }),
         );
         if (json) return printJson({ verified: true, ...info });
         print("verified: the file is whole, and as its writer wrote it");

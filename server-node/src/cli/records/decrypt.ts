@@ -47,7 +47,7 @@ export async function decrypt(args: string[], flags: DecryptFlags, command: Comm
           (report) => writeOutput(output, readFiles(kms, paths, options, report, notices), { secret: true }),
           !(isStdin(output) && process.stdout.isTTY),
         ),
-      recordThreads(),
+      recordThreads(...args, output),
     );
   } finally {
     for (const text of notices) notice(text);

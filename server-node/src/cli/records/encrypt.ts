@@ -90,6 +90,6 @@ export async function encrypt(
       });
       if (full) throw full;
     },
-    recordThreads(),
+    recordThreads(path, output),
   );
 }
