@@ -1,36 +1,22 @@
 // Links the browser's module: the same compiled code, without what only a key server can reach.
 
-import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 import { outputOf, root, run } from "./run.mjs";
 import { toolPath, WASM_TARGET } from "./setup.mjs";
 
-/** Classes, and methods of `Core`, that no client calls. */
-const SERVER_ONLY = {
-  classes: ["Request", "KeyShare"],
-  methods: ["answer", "generateKey", "signAuditHead", "unlockShare"],
-};
-
-const classes = SERVER_ONLY.classes.join("|").toLowerCase();
-const methods = SERVER_ONLY.methods.join("|");
-/** wasm-bindgen leaves a function out of the bindings if the export that describes it is missing. */
-const SERVER_EXPORT = new RegExp(
-  `^--export (__wbindgen_describe_)?((__wbg_)?(${classes})|core_(${methods}))_.*$`,
-  "gm",
-);
-
 /** Writes the module and its bindings. The full module must have been built. @param {string} outDir */
 export async function linkForBrowser(outDir) {
-  const target = resolve(root, process.env.CARGO_TARGET_DIR ?? "target");
+  const target = resolve(root, process.env.CARGO_TARGET_DIR || "target");
   const linker = join(outputOf("rustc", ["--print", "target-libdir"]) ?? "", "../bin/rust-lld");
   const cwd = mkdtempSync(join(tmpdir(), "keymoot-link-"));
   try {
-    // rust-core/wasm/build.rs asks for this archive of the linker's inputs and arguments.
+    // rust-core/module/build.rs asks for this archive of the linker's inputs and arguments.
     const archive = join(target, WASM_TARGET, "release/keymoot-link.tar");
     await run("tar", ["-xf", archive, "--strip-components=1"], { cwd, quiet: true });
     const args = join(cwd, "response.txt");
-    writeFileSync(args, readFileSync(args, "utf8").replace(SERVER_EXPORT, ""));
+    writeFileSync(args, readFileSync(args, "utf8").replace(serverExports(), ""));
     await run(linker, ["-flavor", "wasm", `@${args}`, "-o", "browser.wasm"], { cwd, quiet: true });
 
     const bindings = ["--target", "web", "--no-typescript", "--omit-default-module-path"];
@@ -44,4 +30,22 @@ export async function linkForBrowser(outDir) {
   } finally {
     rmSync(cwd, { recursive: true });
   }
+}
+
+/**
+ * Matches the linker's arguments that export what the bridge's `server` module declares: its classes, its
+ * methods of `Core` and its functions. wasm-bindgen binds nothing whose describing export is missing.
+ */
+function serverExports() {
+  const bridge = join(root, "rust-core/wasm/src");
+  const source = readdirSync(bridge, { recursive: true, encoding: "utf8" })
+    .filter((file) => /^server\b.*\.rs$/.test(file))
+    .map((file) => readFileSync(join(bridge, file), "utf8"))
+    .join("\n");
+  /** @param {RegExp} pattern */
+  const names = (pattern) => Array.from(source.matchAll(pattern), ([, name]) => name).join("|");
+  const classes = names(/^#\[wasm_bindgen\]\s+pub struct (\w+)/gm).toLowerCase();
+  const functions = names(/#\[wasm_bindgen\(js_name = (\w+)/g);
+  const name = `(__wbg_)?(${classes})_.*|(core_)?(${functions})_[0-9a-f]+`;
+  return new RegExp(`^--export (__wbindgen_describe_)?(${name})$`, "gm");
 }

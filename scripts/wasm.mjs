@@ -1,4 +1,4 @@
-// Compiles rust-core/wasm into sdk-ts/wasm.
+// Compiles rust-core/module into sdk-ts/wasm.
 
 import { homedir } from "node:os";
 import { join } from "node:path";
@@ -20,7 +20,7 @@ export const wasmBuildArgs = ["--release", "--target", WASM_TARGET, ...config];
 export async function buildWasm() {
   // wasm-pack would begin with this same build, whose single-threaded stretches leave a core idle.
   await setup(() =>
-    run("cargo", ["build", "-p", "keymoot-wasm", "--lib", ...wasmBuildArgs], { quiet: true }),
+    run("cargo", ["build", "-p", "keymoot-module", "--lib", ...wasmBuildArgs], { quiet: true }),
   );
 
   const rule = {
@@ -41,7 +41,7 @@ export async function buildWasm() {
     progress("Building the WASM core...");
     const mode = ["--mode", "no-install", "--target", "web", "--release", "--no-opt", "--no-pack"];
     const out = ["--out-dir", join(root, OUT), "--out-name", "keymoot"];
-    await run("wasm-pack", ["build", "rust-core/wasm", ...mode, ...out, "--", ...config], {
+    await run("wasm-pack", ["build", "rust-core/module", ...mode, ...out, "--", ...config], {
       env: { PATH: toolPath },
       quiet: true,
     });

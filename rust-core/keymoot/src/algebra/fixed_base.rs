@@ -7,10 +7,10 @@
 use std::cell::{Cell, OnceCell};
 
 use ff::PrimeField;
-use subtle::{Choice, ConditionallySelectable, ConstantTimeEq};
+use subtle::Choice;
 use zeroize::Zeroizing;
 
-use super::Group;
+use super::{Group, select};
 
 /// A group whose elements can be kept in a table as plain words.
 pub trait Tabulate: Group {
@@ -133,12 +133,5 @@ fn digits(exponent: &impl PrimeField<Repr = [u8; 32]>, window: usize) -> Zeroizi
 fn mul_by_digit<G: Tabulate>(power: &mut G, row: &[G::Entry], digit: i32) {
     let sign = digit >> 31;
     let magnitude = (digit ^ sign) - sign;
-    let mut chosen = row[0];
-    for (d, entry) in (1..).zip(&row[1..]) {
-        let wanted = magnitude.ct_eq(&d);
-        for (word, candidate) in chosen.as_mut().iter_mut().zip(entry.as_ref()) {
-            word.conditional_assign(candidate, wanted);
-        }
-    }
-    power.mul_entry(&chosen, Choice::from((sign & 1) as u8));
+    power.mul_entry(&select::look_up(row, magnitude), Choice::from((sign & 1) as u8));
 }

@@ -5,6 +5,7 @@ mod curves;
 mod fixed_base;
 mod pairing;
 mod ristretto;
+mod select;
 mod short;
 
 use std::io;

@@ -1,6 +1,6 @@
 //! ristretto255 (RFC 9496), for the protocols that need no pairing.
 
-use std::{io, mem, ops};
+use std::{io, mem, ops, ptr};
 
 use curve25519_dalek::Scalar;
 use curve25519_dalek::constants::RISTRETTO_BASEPOINT_POINT;
@@ -11,10 +11,11 @@ use sha2::{Digest as _, Sha512};
 use subtle::{Choice, ConditionallySelectable};
 
 use super::fixed_base::{Reused, Tabulate};
-use super::{Exponent, Group, not_an_element};
+use super::{Exponent, Group, not_an_element, select};
 use crate::codec::{Decode, Encode};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[repr(align(8))]
 pub struct Ristretto(RistrettoPoint);
 
 impl Exponent for Scalar {}
@@ -103,21 +104,27 @@ impl Tabulate for Ristretto {
 
     fn mul_entry(&mut self, entry: &Self::Entry, inverted: Choice) {
         // SAFETY: see above; every entry was made from a point.
-        let point = unsafe { mem::transmute::<Self::Entry, RistrettoPoint>(*entry) };
-        self.0 += RistrettoPoint::conditional_select(&point, &-point, inverted);
+        let mut point = Self(unsafe { mem::transmute::<Self::Entry, RistrettoPoint>(*entry) });
+        point.conditional_assign(&point.invert(), inverted);
+        self.0 += point.0;
     }
 }
 
 impl ConditionallySelectable for Ristretto {
-    #[inline]
     fn conditional_select(a: &Self, b: &Self, choice: Choice) -> Self {
-        // Whole words let the compiler use vectors, which dalek's own limb by limb selection does not.
-        // SAFETY: as for `Tabulate`; the result is all of one point or all of the other.
-        unsafe {
-            let [a, b] = [a, b].map(|point| mem::transmute::<RistrettoPoint, [u64; 20]>(point.0));
-            let chosen: [u64; 20] = std::array::from_fn(|i| u64::conditional_select(&a[i], &b[i], choice));
-            Self(mem::transmute::<[u64; 20], RistrettoPoint>(chosen))
-        }
+        let mut chosen = *a;
+        chosen.conditional_assign(b, choice);
+        chosen
+    }
+
+    /// Whole words let the compiler use vectors, which dalek's own limb by limb selection does not.
+    fn conditional_assign(&mut self, other: &Self, choice: Choice) {
+        const { assert!(size_of::<Self>() == size_of::<[u64; 20]>()) };
+        // SAFETY: as for `Tabulate`, and `Self` is aligned for words. The result is all of one point or
+        // all of the other.
+        let (to, from): (&mut [u64; 20], &[u64; 20]) =
+            unsafe { (&mut *ptr::from_mut(self).cast(), &*ptr::from_ref(other).cast()) };
+        select::assign(to, from, choice);
     }
 }
 
