@@ -9,16 +9,17 @@ import { npx, progress, root } from "./run.mjs";
 import { whenChanged } from "./stamp.mjs";
 
 /** @type {import("esbuild").BuildOptions} */
-const forNode = {
+const common = {
   absWorkingDir: root,
   bundle: true,
-  platform: "node",
-  packages: "external",
   format: "esm",
   splitting: true,
   target: "es2023",
   logLevel: "warning",
 };
+
+/** @type {import("esbuild").BuildOptions} */
+const forNode = { ...common, platform: "node", packages: "external" };
 
 /**
  * @param {string} name A workspace.
@@ -73,4 +74,22 @@ await workspace("server-node", [], async () => {
 });
 
 await workspace("examples", [], () => programs("examples"));
+await workspace("examples/browser", ["sdk-ts/dist/.stamp"], () => {
+  const page = "examples/browser/src/page";
+  return Promise.all([
+    programs("examples/browser"),
+    build({
+      ...common,
+      entryPoints: {
+        index: `${page}/index.html`,
+        main: `${page}/main.tsx`,
+        style: `${page}/style.css`,
+        "keymoot-worker": "@keymoot/sdk/browser/keymoot-worker.js",
+      },
+      loader: { ".html": "copy" },
+      minify: true,
+      outdir: "examples/browser/dist/page",
+    }),
+  ]);
+});
 await workspace("bench", ["server-node/src"], () => programs("bench"));

@@ -12,5 +12,6 @@ await main(async () => {
   await run("cargo", [...clippy, "--all-targets", "--", "-D", "warnings"]);
   await run("cargo", [...clippy, "--target", WASM_TARGET, "--", "-D", "warnings"]);
   await npx("biome", ["ci", "--error-on-warnings"]);
-  for (const project of ["sdk-ts", "server-node", "."]) await npx("tsc", ["-p", project, "--noEmit"]);
+  for (const project of ["sdk-ts", "server-node", "examples/browser", "."])
+    await npx("tsc", ["-p", project, "--noEmit"]);
 });

@@ -7,21 +7,21 @@ import { noChromium } from "../harness/chromium.ts";
 import { TestCluster } from "../harness/cluster.ts";
 import { type Login, memoryByRound } from "../harness/page-measures.ts";
 import { openSdkPage, PAGE_ORIGINS, type SdkPage } from "../harness/sdk-page.ts";
-import { STRICT_CSP } from "../harness/site.ts";
+import { STRICT_CSP, serveSite } from "../harness/site.ts";
 import { noSlow } from "../harness/slow.ts";
 
 describe("the browser's WASM", () => {
   const bytes = readFileSync(new URL("../../sdk-ts/dist/browser/keymoot.wasm", import.meta.url));
 
   test("is at most 300 KB gzipped", () => {
-    const hint = "are all the server's exports listed in scripts/browser-wasm.mjs?";
+    const hint = "is all that only servers call in rust-core/wasm/src/server.rs?";
     expect(gzipSync(bytes, { level: 9 }).length, hint).toBeLessThanOrEqual(300_000);
   });
 
   test("has the client's exports, and none for key generation, shares or MPC", () => {
     const names = WebAssembly.Module.exports(new WebAssembly.Module(bytes)).map(({ name }) => name);
     expect(names).toContain("core_sealBatch");
-    expect(names.filter((name) => /generateKey|share|^request_|mpc/i.test(name))).toEqual([]);
+    expect(names.filter((name) => /createKey|share|^request_|mpc/i.test(name))).toEqual([]);
   });
 });
 
@@ -124,6 +124,38 @@ describe.skipIf(noChromium)("a page", () => {
     beforeAll(async () => {
       const rows = Array.from({ length: 4000 }, (_, i) => String(i).padEnd(1000));
       cluster.write("large.km", await cluster.admin.records("default").encrypt(rows, { grain: 64 }));
+    });
+
+    test("reads a relative URL by range", async () => {
+      const rows = await tab.evaluate(
+        async (sdk, { range, ...login }) => {
+          const key = (await sdk.connect(login)).records("default");
+          const records = await Array.fromAsync(key.decrypt("/large.km", { range }));
+          return records.map((record) => new TextDecoder().decode(record).trim());
+        },
+        { ...login, range },
+      );
+      expect(rows).toEqual(expected);
+      const asked = tab.site.requests
+        .filter(({ path }) => path === "/large.km")
+        .map(({ range }) => /(\d+)-(\d+)/.exec(range));
+      expect(asked.reduce((sum, [, first, last]) => sum + (last - first + 1), 0)).toBeLessThan(200_000);
+    });
+
+    test("reads a URL of another origin, which exposes no headers", async () => {
+      const store = await serveSite([cluster.dir], { "access-control-allow-origin": "*" });
+      onTestFinished(store.close);
+      const other = await openSdkPage({ csp: STRICT_CSP.replace("ws:", `${store.url} ws:`) });
+      onTestFinished(other.close);
+      const count = await other.evaluate(
+        async (sdk, { url, range, ...login }) => {
+          const key = (await sdk.connect(login)).records("default");
+          return (await Array.fromAsync(key.decrypt(new URL(url), { range }))).length;
+        },
+        { ...login, range, url: `${store.url}/large.km` },
+      );
+      expect(count).toBe(2);
+      expect(store.requests.filter(({ range }) => !range)).toEqual([]);
     });
 
     test("reads only the parts of a File that a range needs", async () => {

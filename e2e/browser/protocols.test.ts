@@ -1,6 +1,6 @@
 // Every client-side protocol, in a page under a strict Content Security Policy.
 
-import type { JSHandle } from "playwright-core";
+import * as sdk from "@keymoot/sdk";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { noChromium } from "../harness/chromium.ts";
 import { TestCluster } from "../harness/cluster.ts";
@@ -12,8 +12,9 @@ const records = (scheme, kind = "records") => ({
   name: scheme,
   kind,
   input: { scheme, rows: ROWS },
-  make: (kms, key, { scheme, rows }) => kms.records(key).encrypt(rows, { scheme, time: (_, i) => 1000 * i }),
-  use: async (kms, key, file) => {
+  make: ({ kms, key }, { scheme, rows }) =>
+    kms.records(key).encrypt(rows, { scheme, time: (_, i) => 1000 * i }),
+  use: async ({ kms, key }, file) => {
     const read = [];
     for await (const record of kms.records(key).decrypt(file, { from: 1000, to: 3000 }))
       read.push(new TextDecoder().decode(record));
@@ -22,41 +23,80 @@ const records = (scheme, kind = "records") => ({
   expected: ["one", "two"],
 });
 
+const oprf = (check) => ({
+  name: `OPRF with ${check}`,
+  kind: "oprf",
+  input: { check, inputs: ["a", "b"] },
+  make: async ({ kms, key }, { check, inputs }) => ({
+    check,
+    ...(await kms.oprf(key).evaluate(inputs, { check })),
+  }),
+  use: async ({ kms, key }, { check, outputs }) => {
+    const again = await kms.oprf(key).evaluate(["b", "c", "a"], { check });
+    return again.outputs.map((output) => outputs.map(String).indexOf(String(output)));
+  },
+  expected: [1, -1, 0],
+});
+
 /**
  * `make` turns `input` into something, and `use` turns that into `expected`. Each runs once in the page
  * and once in Node, with the other on the opposite side, so neither may use the scope around it.
  */
-const PROTOCOLS = [records("keytree"), records("hise")];
+const PROTOCOLS = [
+  records("keytree"),
+  records("hise"),
+  oprf("umsep"),
+  oprf("msep"),
+  {
+    name: "blind BLS",
+    kind: "bls",
+    input: ROWS,
+    make: async ({ kms, key }, messages) => ({ messages, signatures: await kms.bls(key).sign(messages) }),
+    use: async ({ sdk, kms, key }, { messages, signatures }) => {
+      const { publicKey } = await kms.key(key);
+      return [
+        await sdk.verifyBlsBatch(publicKey, messages, signatures),
+        await sdk.verifyBls(publicKey, messages[0], signatures[0]),
+        await sdk.verifyBls(publicKey, messages[0], signatures[1]),
+      ];
+    },
+    expected: [true, true, false],
+  },
+  {
+    name: "ElGamal",
+    kind: "elgamal",
+    input: ROWS,
+    make: ({ kms, key }, rows) => Promise.all(rows.map((row) => kms.elgamal(key).encrypt(row))),
+    use: async ({ kms, key }, sealed) =>
+      (await kms.elgamal(key).decrypt(sealed)).map((row) => new TextDecoder().decode(row)),
+    expected: ROWS,
+  },
+];
 
 describe.skipIf(noChromium)("in a browser", () => {
   let cluster: TestCluster;
   let tab: SdkPage;
-  let kms: JSHandle;
 
   beforeAll(async () => {
     const keys = Object.fromEntries(PROTOCOLS.map(({ kind }) => [kind, kind]));
     [cluster, tab] = await Promise.all([TestCluster.start({ keys }), openSdkPage()]);
     await cluster.setPolicy({ origins: PAGE_ORIGINS });
     const login = { cluster: cluster.description, identity: cluster.admins[0].secret };
-    await tab.evaluate(
-      async (sdk, login) => Object.assign(window, { kms: await sdk.connect(login) }).name,
-      login,
-    );
-    kms = await tab.page.evaluateHandle("kms");
+    await tab.evaluate(async (sdk, login) => {
+      globalThis.side = { sdk, kms: await sdk.connect(login) };
+    }, login);
   });
   afterAll(() => Promise.all([tab?.close(), cluster?.stop()]));
 
   test.each(PROTOCOLS)("$name agrees with Node both ways", async ({ kind, input, make, use, expected }) => {
-    const inNode = (step, value) => step(cluster.admin, kind, value);
-    const inPage = async (step, value) =>
-      kms.evaluate(
-        (kms, [step, key, value]) => step(kms, key, value),
-        [
-          await tab.page.evaluateHandle(`({ step: ${step} })`).then((holder) => holder.getProperty("step")),
-          kind,
-          value,
-        ],
+    const inNode = (step, value) => step({ sdk, kms: cluster.admin, key: kind }, value);
+    const inPage = async (step, value) => {
+      const holder = await tab.page.evaluateHandle(`({ step: ${step} })`);
+      return holder.evaluate(
+        ({ step }, [key, value]) => step({ ...globalThis.side, key }, value),
+        [kind, value],
       );
+    };
 
     expect(await inNode(use, await inPage(make, input))).toEqual(expected);
     expect(await inPage(use, await inNode(make, input))).toEqual(expected);

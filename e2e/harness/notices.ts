@@ -6,5 +6,7 @@ import { noSlow } from "./slow.ts";
 export function teardown() {
   if (noChromium) console.warn(`Browser tests are skipped. ${HOW_TO_GET_CHROMIUM}`);
   if (noSlow)
-    console.warn("Slow tests (installs, bundlers, memory) are skipped. KEYMOOT_SLOW=1 includes them.");
+    console.warn(
+      "Slow tests (installs, bundlers, the demo, memory) are skipped. KEYMOOT_SLOW=1 includes them.",
+    );
 }

@@ -33,8 +33,10 @@ export interface DevCluster {
   /** The text of the identity that may do everything. */
   admin: string;
   servers: { id: number; url: string; pid: number | undefined }[];
-  /** Resolves once no server is left running. */
+  /** Resolves once every server's first process has ended. */
   ended: Promise<unknown>;
+  /** Ends one server's process, or starts it again, to try out an outage. */
+  setRunning(id: number, running: boolean): Promise<void>;
   stop(): Promise<void>;
 }
 
@@ -63,7 +65,14 @@ export async function startDevCluster(options: DevOptions): Promise<DevCluster> 
       exited.then(() => stopping || options.onExit?.(id, logFile)),
     );
     const servers = processes.map(({ id, url, child }) => ({ id, url, pid: child.pid }));
-    return { cluster, admin, servers, ended: Promise.all(exits), stop };
+    const setRunning = async (id: number, running: boolean): Promise<void> => {
+      const server = processes.find((server) => server.id === id);
+      if (!server) throw new KeymootError("INVALID_INPUT", `the cluster has no server ${id}`);
+      if (!running) return terminate(server.child);
+      if (hasEnded(server.child)) Object.assign(server, launch(folder, server));
+      await server.ready;
+    };
+    return { cluster, admin, servers, ended: Promise.all(exits), setRunning, stop };
   } catch (error) {
     await stop();
     throw error;
@@ -123,8 +132,12 @@ function launch(folder: DevFolder, { id, url }: { id: number; url: string }): Se
   return { id, url, child, logFile, ready, exited };
 }
 
+function hasEnded(child: ChildProcess): boolean {
+  return child.exitCode !== null || child.signalCode !== null;
+}
+
 async function terminate(child: ChildProcess): Promise<void> {
-  if (child.exitCode !== null || child.signalCode !== null) return;
+  if (hasEnded(child)) return;
   const force = setTimeout(() => child.kill("SIGKILL"), 3000);
   child.kill();
   await once(child, "exit");
