@@ -3,6 +3,7 @@ import { type ClusterDescription, type Core, Identity } from "../wasm/keymoot.js
 import { type ClusterInput, openCluster } from "./cluster.ts";
 import { hasCode, KeymootError } from "./errors.ts";
 import { KeyDirectory } from "./keys.ts";
+import { unlessAborted } from "./net/abort.ts";
 import { Credentials, type GetGrant } from "./net/credentials.ts";
 import { Link } from "./net/link.ts";
 import { MAX_REASON } from "./net/protocol.ts";
@@ -109,8 +110,11 @@ export class Client {
     }
     return this.engine.run(costMs.client, async (tasks) => {
       signal?.throwIfAborted();
-      const { handle, request } = await tasks.begin(protocol, args);
-      const params = { request, call: crypto.getRandomValues(new BigUint64Array(1)).join(), reason };
+      const { handle, request, vouches } = await tasks.begin(protocol, args);
+      const plain = { request, call: crypto.getRandomValues(new BigUint64Array(1)).join(), reason };
+      const params = vouches
+        ? async (binding: Uint8Array) => ({ ...plain, voucher: await tasks.voucher(handle, binding) })
+        : plain;
       const ask = async (link: Link, signal: AbortSignal): Promise<Uint8Array> => {
         const deadline = { signal, timeoutMs: 10_000 + 20 * costMs.server };
         try {
@@ -123,7 +127,10 @@ export class Client {
       };
       const judge = (server: number, answer: Uint8Array) => tasks.offer(handle, server, answer);
       try {
-        await this.#requests(() => this.quorum.gather({ ask, judge, costMs: costMs.server, signal }));
+        await unlessAborted(
+          this.#requests(() => this.quorum.gather({ ask, judge, costMs: costMs.server, signal })),
+          signal,
+        );
       } catch (error) {
         await Promise.allSettled([tasks.abandon(handle)]);
         throw error;

@@ -2,11 +2,13 @@ import type { KeyInfo } from "../wasm/keymoot.js";
 import { Audit } from "./admin/audit.ts";
 import { Admin } from "./admin/index.ts";
 import { Client, type ClientOptions } from "./client.ts";
+import { FtkdKey } from "./ftkd/index.ts";
 import type { KeyLookup } from "./keys.ts";
 import { BlsKey } from "./oblivious/bls.ts";
 import { ElgamalKey } from "./oblivious/elgamal.ts";
 import { OprfKey } from "./oblivious/oprf.ts";
 import { RecordsKey } from "./records/index.ts";
+import { SecretsKey } from "./secrets.ts";
 
 export interface ConnectOptions extends ClientOptions {
   signal?: AbortSignal;
@@ -47,6 +49,14 @@ export class Keymoot {
 
   records(key: string): RecordsKey {
     return new RecordsKey(this.#client, key);
+  }
+
+  ftkd(key: string): FtkdKey {
+    return new FtkdKey(this.#client, key);
+  }
+
+  secrets(key: string): SecretsKey {
+    return new SecretsKey(this.#client, key);
   }
 
   oprf(key: string): OprfKey {

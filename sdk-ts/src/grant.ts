@@ -11,6 +11,10 @@ export interface GrantScope {
   operations: (Operation | "audit" | "*")[];
   dataset?: string;
   labels?: Record<string, string>;
+  domain?: string;
+  left?: string[];
+  right?: string[];
+  recipients?: string[];
   from?: Time;
   to?: Time;
 }

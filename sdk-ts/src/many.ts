@@ -61,7 +61,7 @@ export function toPublicKey(key: Uint8Array | string): Uint8Array {
 export interface Chunking<T> extends ManyOptions {
   /** The most items in one request. */
   size: number;
-  bytesOf(item: T): number;
+  bytesOf?(item: T): number;
 }
 
 /** Runs `request` on successive chunks, several at once, and gives the results in the items' order. */
@@ -75,7 +75,7 @@ export async function inChunks<T, R>(
     let [chunk, bytes] = [[] as T[], 0];
     for (const item of items) {
       chunk.push(item);
-      bytes += bytesOf(item);
+      bytes += bytesOf?.(item) ?? 0;
       if (chunk.length < size && bytes < CHUNK_BYTES) continue;
       yield chunk;
       [chunk, bytes] = [[], 0];

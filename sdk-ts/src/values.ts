@@ -2,7 +2,8 @@
 
 import type { Bytes } from "./bytes.ts";
 import { KeymootError } from "./errors.ts";
-import { toList } from "./many.ts";
+import { type ManyOptions, type Packed, pack, toList } from "./many.ts";
+import { nextTurn, turnIsOver } from "./threads/turns.ts";
 
 export const MAX_VALUE_BYTES = 16 << 20;
 export const MAX_CIPHERTEXT_BYTES = MAX_VALUE_BYTES + 1024;
@@ -44,20 +45,28 @@ export function bytesOfItem({ bytes, associated }: Item): number {
   return bytes.length + associated.length;
 }
 
-/** A plaintext, or why one ciphertext among many did not open. */
-export type Opened = Uint8Array | KeymootError;
+export function packItems(items: Item[]): [values: Packed, associated: Packed] {
+  return [pack(items.map(({ bytes }) => bytes)), pack(items.map(({ associated }) => associated))];
+}
 
-/**
- * Opens ciphertexts that may be for different versions of a key. `keyOf` throws for one that is for
- * none. `open` gives each plaintext, or the core's message if it does not open.
- */
-export async function openByKey<K>(
+/** A plaintext, or why one ciphertext among many did not open. */
+export type Opened<T = Uint8Array> = T | KeymootError;
+
+/** The core gives a message in place of what did not open. */
+export function toOpened<T>(result: T | string): Opened<T> {
+  return typeof result === "string" ? new KeymootError("DAMAGED_DATA", result) : result;
+}
+
+/** Opens ciphertexts that may be for different versions of a key. `keyOf` throws for one that is for none. */
+export async function openByKey<K, T>(
   items: Item[],
   keyOf: (ciphertext: Uint8Array) => K,
-  open: (key: K, items: Item[], before: number) => Promise<(Uint8Array | string)[]>,
-): Promise<Opened[]> {
-  const outcomes = new Array<Opened>(items.length);
+  options: ManyOptions,
+  open: (key: K, items: Item[], onProgress: ManyOptions["onProgress"]) => Promise<(T | string)[]>,
+): Promise<Opened<T>[]> {
+  const outcomes = new Array<Opened<T>>(items.length);
   const groups = new Map<K, Item[]>();
+  let before = 0;
   for (const item of items) {
     try {
       const key = keyOf(item.bytes);
@@ -65,26 +74,26 @@ export async function openByKey<K>(
     } catch (error) {
       if (!(error instanceof KeymootError)) throw error;
       outcomes[item.index] = error;
+      before++;
     }
+    if (turnIsOver()) await nextTurn();
   }
-  let before = items.length - [...groups.values()].reduce((sum, group) => sum + group.length, 0);
   for (const [key, group] of groups) {
-    const results = await open(key, group, before);
-    for (const [i, { index }] of group.entries()) {
-      const result = results[i] ?? "";
-      outcomes[index] = typeof result === "string" ? new KeymootError("DAMAGED_DATA", result) : result;
-    }
+    const results = await open(key, group, ({ done }) =>
+      options.onProgress?.({ done: before + done, total: items.length }),
+    );
+    for (const [i, { index }] of group.entries()) outcomes[index] = toOpened(results[i] as T | string);
     before += group.length;
   }
   return outcomes;
 }
 
 /** The plaintexts, or else the first error, with its ciphertext's place. */
-export function allOpened(outcomes: Opened[]): Uint8Array[] {
+export function allOpened<T>(outcomes: Opened<T>[], noun = "ciphertext"): T[] {
   return outcomes.map((outcome, i) => {
-    if (outcome instanceof Uint8Array) return outcome;
+    if (!(outcome instanceof KeymootError)) return outcome;
     throw outcomes.length === 1
       ? outcome
-      : new KeymootError(outcome.code, `ciphertext ${i}: ${outcome.message}`);
+      : new KeymootError(outcome.code, `${noun} ${i}: ${outcome.message}`);
   });
 }

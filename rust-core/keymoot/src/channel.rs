@@ -133,6 +133,7 @@ fn filled(capacity: usize, fill: impl FnOnce(&mut [u8]) -> Result<usize, snow::E
 pub struct Session {
     noise: TransportState,
     peer: ChannelKey,
+    binding: Vec<u8>,
     /// The start of the next message, or the error that a message was too long.
     incomplete: Result<Vec<u8>>,
 }
@@ -140,12 +141,18 @@ pub struct Session {
 impl Session {
     fn new(noise: HandshakeState) -> Result<Self> {
         let peer = noise.get_remote_static().and_then(|key| key.try_into().ok()).ok_or(HANDSHAKE_FAILED)?;
+        let binding = noise.get_handshake_hash().to_vec();
         let noise = noise.into_transport_mode().map_err(|_| HANDSHAKE_FAILED)?;
-        Ok(Self { noise, peer: ChannelKey(peer), incomplete: Ok(Vec::new()) })
+        Ok(Self { noise, peer: ChannelKey(peer), binding, incomplete: Ok(Vec::new()) })
     }
 
     pub fn peer(&self) -> ChannelKey {
         self.peer
+    }
+
+    /// The hash of the handshake: the same at both ends, and at no other session's.
+    pub fn binding(&self) -> &[u8] {
+        &self.binding
     }
 
     pub fn send(&mut self, mut message: &[u8]) -> Result<Vec<Vec<u8>>> {

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use crate::algebra::Exponent;
 use crate::codec::{Decode, Versioned, decode};
 use crate::hash::{Digest, Hasher};
+use crate::holder::HolderKey;
 use crate::request::{Request, answer_context};
 use crate::shamir::{Lagrange, ServerId};
 use crate::{Error, Fault, Result};
@@ -18,6 +19,11 @@ pub trait Protocol {
     type Output;
 
     fn request(&self) -> Request;
+
+    /// The key that must vouch for the request on each session, if it names one.
+    fn holder(&self) -> Option<&HolderKey> {
+        None
+    }
 
     /// Whether one answer's proof holds.
     fn check(&self, server: ServerId, answer: &Self::Answer, context: Hasher) -> bool;
@@ -66,6 +72,15 @@ impl<P: Protocol> Exchange<P> {
     /// The bytes to send, the same for every server.
     pub fn request(&self) -> &[u8] {
         &self.request
+    }
+
+    pub fn vouches(&self) -> bool {
+        self.protocol.holder().is_some()
+    }
+
+    /// What to send with the request on the session whose binding this is. Most requests need nothing.
+    pub fn voucher(&self, session: &[u8]) -> Option<Vec<u8>> {
+        self.protocol.holder().map(|holder| holder.vouch(self.digest, session))
     }
 
     /// Takes a server's answer, and returns the faults that have come to light, in it or in earlier ones.

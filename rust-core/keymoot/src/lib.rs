@@ -6,7 +6,9 @@
 //! - [`identity`], [`cluster`], [`channel`], [`order`], [`audit`]: who is who, and what they sign.
 //! - [`keys`]: distributed key generation, certificates and shares.
 //! - [`request`], [`exchange`]: the one path from a client to a share and back.
-//! - [`records`]: HiSE and the key tree.
+//! - [`committee`], [`dprf`], [`holder`], [`envelope`]: parts that several protocols share.
+//! - [`records`]: files under HiSE, the key tree and ATSE.
+//! - [`ftkd`], [`dise`]: flexible key derivation, and single values.
 //! - [`oblivious`]: the OPRF, blind BLS and ElGamal.
 //!
 //! Groups are written multiplicatively, as in the papers, and `t` is the number of shares needed.
@@ -16,9 +18,15 @@ pub mod audit;
 pub mod channel;
 pub mod cluster;
 pub mod codec;
+pub mod committee;
+pub mod dise;
+pub mod dprf;
+pub mod envelope;
 mod error;
 pub mod exchange;
+pub mod ftkd;
 pub mod hash;
+pub mod holder;
 pub mod identity;
 pub mod keys;
 pub mod oblivious;

@@ -8,12 +8,13 @@ use tsify::Tsify;
 
 use crate::codec::{Decode, Encode, Versioned};
 use crate::hash::{Digest, Domain, Hasher};
+use crate::holder::{self, Holder};
 use crate::keys::{Key, KeyId, KeyShare, Kind};
 use crate::random::Rng;
 use crate::records::{self, Span};
 use crate::shamir::ServerId;
 use crate::text::{Labels, Line};
-use crate::{Error, Result, oblivious};
+use crate::{Error, Result, dise, ftkd, oblivious};
 
 const REQUEST: Domain = Domain("request/v1");
 const ANSWER: Domain = Domain("request/v1/answer");
@@ -23,6 +24,9 @@ pub struct Request {
     pub(crate) key: KeyId,
     pub(crate) epoch: u32,
     pub(crate) query: Query,
+    /// Whether the holder that the query names has vouched for it on this session.
+    #[borsh(skip)]
+    vouched: bool,
 }
 
 impl Versioned for Request {
@@ -31,10 +35,12 @@ impl Versioned for Request {
 }
 
 /// One variant for each protocol. Their order is part of the wire format.
-#[derive(Encode, Decode)]
+#[derive(Clone, Encode, Decode)]
 pub(crate) enum Query {
     Records(records::Query),
     Oblivious(oblivious::Query),
+    Ftkd(ftkd::Query),
+    Secrets(dise::Query),
 }
 
 /// What a request would release, in the terms that the policy and the audit log use.
@@ -48,6 +54,9 @@ pub struct Access {
     /// The kind of key that offers the operation.
     pub kind: Kind,
     pub usage: Usage,
+    /// Why no policy can allow it, if that is so.
+    #[tsify(optional, type = "string")]
+    pub refusal: Option<&'static str>,
 }
 
 #[derive(Debug, Serialize, Tsify)]
@@ -58,16 +67,55 @@ pub struct Usage {
     /// Absent for operations that are not about a file.
     #[tsify(optional)]
     pub file: Option<FileUsage>,
+    /// Of a key derivation.
+    #[tsify(optional)]
+    pub inputs: Option<Inputs>,
+    /// Of identity-based encryption.
+    #[tsify(optional)]
+    pub recipient: Option<Line>,
+    /// A name that the answer is bound to, as a writer's or a reader's. It must be the caller's own.
+    #[tsify(optional)]
+    pub caller: Option<Line>,
+    #[serde(skip)]
+    pub(crate) holder: Option<Holder>,
+}
+
+impl Usage {
+    pub(crate) fn new(operation: Operation, elements: usize) -> Self {
+        Self {
+            operation,
+            elements: elements as u64,
+            file: None,
+            inputs: None,
+            recipient: None,
+            caller: None,
+            holder: None,
+        }
+    }
+}
+
+/// A side that is empty is unbounded: a left key gives the whole key for every right input.
+#[derive(Debug, Serialize, Tsify)]
+pub struct Inputs {
+    pub domain: Line,
+    pub left: Vec<Line>,
+    pub right: Vec<Line>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Tsify)]
-#[serde(rename_all = "lowercase")]
+#[serde(rename_all = "kebab-case")]
 pub enum Operation {
     Encrypt,
     Decrypt,
     Oprf,
     Sign,
+    Wrap,
     Unwrap,
+    DeriveLeft,
+    DeriveRight,
+    DeriveWhole,
+    IdentityWrite,
+    IdentityRead,
 }
 
 #[derive(Debug, Serialize, Tsify)]
@@ -92,15 +140,22 @@ pub struct Part {
 
 impl Request {
     pub(crate) fn new(key: &Key, query: Query) -> Self {
-        Self { key: key.id.clone(), epoch: key.epoch, query }
+        Self { key: key.id.clone(), epoch: key.epoch, query, vouched: false }
+    }
+
+    /// Decodes a request that came, with this voucher or none, on the session whose binding is `session`.
+    pub fn receive(bytes: &[u8], session: &[u8], voucher: &[u8]) -> Result<Self> {
+        let mut request = Self::from_bytes(bytes)?;
+        let holder = request.usage().1.holder;
+        request.vouched =
+            holder.is_some_and(|holder| holder::has_vouched(holder, request.digest(), session, voucher));
+        Ok(request)
     }
 
     pub fn access(&self) -> Access {
-        let (kind, usage) = match &self.query {
-            Query::Records(query) => (Kind::Records, query.usage()),
-            Query::Oblivious(query) => query.usage(),
-        };
-        Access { request: self.digest(), key: self.key.clone(), epoch: self.epoch, kind, usage }
+        let (kind, usage) = self.usage();
+        let refusal = self.refusal(&usage);
+        Access { request: self.digest(), key: self.key.clone(), epoch: self.epoch, kind, usage, refusal }
     }
 
     /// This server's answer. The caller has had [`Self::access`] allowed and logged.
@@ -108,11 +163,30 @@ impl Request {
         if self.key != share.key.id || self.epoch != share.key.epoch {
             return Err(Error::invalid("the request is for another key or epoch than this share's"));
         }
+        if let Some(refusal) = self.refusal(&self.usage().1) {
+            return Err(Error::invalid(refusal));
+        }
         let context = answer_context(self.digest(), share.server);
         match &self.query {
             Query::Records(query) => query.evaluate(share, context, rng),
             Query::Oblivious(query) => query.evaluate(share),
+            Query::Ftkd(query) => query.evaluate(share, context, rng),
+            Query::Secrets(query) => query.evaluate(share, context, rng),
         }
+    }
+
+    fn usage(&self) -> (Kind, Usage) {
+        match &self.query {
+            Query::Records(query) => query.usage(),
+            Query::Oblivious(query) => query.usage(),
+            Query::Ftkd(query) => (Kind::Atse, query.usage()),
+            Query::Secrets(query) => (Kind::Secrets, query.usage()),
+        }
+    }
+
+    fn refusal(&self, usage: &Usage) -> Option<&'static str> {
+        (usage.holder.is_some() && !self.vouched)
+            .then_some("this key is given only once, to the run that made its header")
     }
 
     pub(crate) fn digest(&self) -> Digest {

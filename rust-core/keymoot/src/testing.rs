@@ -13,6 +13,7 @@ use rand_core::SeedableRng;
 
 use crate::cluster::{Administrator, Administrators, Cluster, ClusterDescription, Member};
 use crate::codec::{Hex, Versioned};
+use crate::committee::Setting;
 use crate::exchange::{Exchange, Protocol};
 use crate::identity::Identity;
 use crate::keys::{self, Certificate, Host, KeyInfo, KeyShare, Keyring, Kind};
@@ -99,6 +100,12 @@ impl TestCluster {
         })))
     }
 
+    /// For a request that expects the first `t` servers.
+    pub fn setting(&self, key: &TestKey) -> Setting {
+        let likely = (1..=key.threshold as u16).map(server).collect();
+        Setting::new(self.keyring.verify(&key.certificate).unwrap(), likely).unwrap()
+    }
+
     pub fn create_key(&self, kind: Kind, rng: &mut Rng) -> TestKey {
         let network = Network::default();
         let certificate = self.generate(&network, &self.order(kind, 1), rng).remove(0).unwrap();
@@ -120,11 +127,19 @@ impl TestKey {
         Request::from_bytes(request)?.evaluate(&self.shares[usize::from(id) - 1], &mut rng())
     }
 
+    /// As [`Self::answer`], on a session for which the exchange has vouched if it has to.
+    pub fn serve<P: Protocol>(&self, id: u16, exchange: &Exchange<P>) -> Result<Vec<u8>> {
+        let session = id.to_le_bytes();
+        let request =
+            Request::receive(exchange.request(), &session, &exchange.voucher(&session).unwrap_or_default())?;
+        request.evaluate(&self.shares[usize::from(id) - 1], &mut rng())
+    }
+
     /// Runs a request against the first `t` servers.
     pub fn run<P: Protocol>(&self, protocol: P) -> Result<P::Output> {
         let mut exchange = Exchange::new(protocol, self.threshold);
         for id in 1..=self.threshold as u16 {
-            let answer = self.answer(id, exchange.request())?;
+            let answer = self.serve(id, &exchange)?;
             assert_eq!(exchange.offer(server(id), &answer), []);
         }
         exchange.finish()

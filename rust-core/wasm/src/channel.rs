@@ -69,6 +69,11 @@ impl Session {
         self.session.peer().to_string()
     }
 
+    #[wasm_bindgen(getter)]
+    pub fn binding(&self) -> Vec<u8> {
+        self.session.binding().to_vec()
+    }
+
     #[wasm_bindgen(unchecked_return_type = "Uint8Array[]")]
     pub fn send(&mut self, message: &[u8]) -> Result<Array> {
         Ok(arrays_of(&self.session.send(message)?))

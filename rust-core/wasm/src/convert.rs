@@ -84,6 +84,11 @@ extern "C" {
 }
 
 impl Packed {
+    /// Each string, with the one in the same place of `other`.
+    pub fn with(&self, other: &Self) -> Vec<(Vec<u8>, Vec<u8>)> {
+        self.unpack().into_iter().zip(other.unpack()).collect()
+    }
+
     pub fn unpack(&self) -> Vec<Vec<u8>> {
         let data = self.data();
         let mut rest = data.as_slice();
@@ -92,4 +97,8 @@ impl Packed {
         };
         self.lengths().into_iter().map(next).collect()
     }
+}
+
+pub fn servers(ids: &[u16]) -> keymoot::Result<Vec<keymoot::shamir::ServerId>> {
+    ids.iter().map(|&id| id.try_into()).collect()
 }

@@ -19,6 +19,8 @@ pub struct Verdict {
 
 trait AnyExchange {
     fn request(&self) -> &[u8];
+    fn vouches(&self) -> bool;
+    fn voucher(&self, session: &[u8]) -> Option<Vec<u8>>;
     fn offer(&mut self, server: ServerId, answer: &[u8]) -> Verdict;
     fn finish(self: Box<Self>) -> Result<JsValue>;
 }
@@ -27,6 +29,14 @@ trait AnyExchange {
 impl<P: Protocol> AnyExchange for (exchange::Exchange<P>, fn(P::Output) -> JsValue) {
     fn request(&self) -> &[u8] {
         self.0.request()
+    }
+
+    fn vouches(&self) -> bool {
+        self.0.vouches()
+    }
+
+    fn voucher(&self, session: &[u8]) -> Option<Vec<u8>> {
+        self.0.voucher(session)
     }
 
     fn offer(&mut self, server: ServerId, answer: &[u8]) -> Verdict {
@@ -56,6 +66,17 @@ impl Exchange {
     #[wasm_bindgen(getter)]
     pub fn request(&self) -> Vec<u8> {
         self.0.request().to_vec()
+    }
+
+    /// Whether the request needs a voucher on each session.
+    #[wasm_bindgen(getter)]
+    pub fn vouches(&self) -> bool {
+        self.0.vouches()
+    }
+
+    /// What to send with the request on the session with this binding.
+    pub fn voucher(&self, session: &[u8]) -> Option<Vec<u8>> {
+        self.0.voucher(session)
     }
 
     pub fn offer(&mut self, server: u16, answer: &[u8]) -> Result<Ts<Verdict>> {

@@ -3,17 +3,21 @@
 mod authority;
 mod channel;
 mod convert;
+mod dise;
 mod exchange;
+mod ftkd;
 mod identity;
 mod oblivious;
 mod records;
+mod rows;
 mod server;
 
 use std::rc::Rc;
 
-use convert::{Result, from_js, to_js};
+use convert::{Result, from_js, servers, to_js};
 use keymoot::cluster::ClusterDescription;
 use keymoot::codec::Versioned;
+use keymoot::committee::Setting;
 use keymoot::keys::{Certificate, Key, KeyInfo, Keyring};
 use keymoot_field as _;
 use tsify::Ts;
@@ -46,6 +50,10 @@ impl Core {
 }
 
 impl Core {
+    fn setting(&self, certificate: &[u8], likely: &[u16]) -> Result<Setting> {
+        Ok(Setting::new(self.key(certificate)?, servers(likely)?)?)
+    }
+
     fn key(&self, certificate: &[u8]) -> Result<Rc<Key>> {
         Ok(self.keyring.verify(&Certificate::from_bytes(certificate)?)?)
     }

@@ -1,6 +1,6 @@
 use js_sys::Uint8Array;
 use keymoot::oblivious::oprf::Check;
-use keymoot::oblivious::{Setting, bls, elgamal, oprf};
+use keymoot::oblivious::{bls, elgamal, oprf};
 use keymoot::random;
 use tsify::Ts;
 use wasm_bindgen::prelude::*;
@@ -21,7 +21,7 @@ impl Core {
         check: Ts<Check>,
     ) -> Result<Exchange> {
         let inputs = inputs.unpack();
-        let setting = self.setting(certificate, likely, inputs.len())?;
+        let setting = self.setting(certificate, likely)?;
         let evaluation =
             oprf::evaluate(setting, inputs, from_js("the check", &check)?, &mut random::system())?;
         Ok(self.exchange(evaluation, |outputs| Uint8Array::from(outputs.as_flattened()).into()))
@@ -31,8 +31,7 @@ impl Core {
     #[wasm_bindgen(js_name = signBls)]
     pub fn sign_bls(&self, certificate: &[u8], likely: &[u16], messages: Packed) -> Result<Exchange> {
         let messages = messages.unpack();
-        let evaluation =
-            bls::sign(self.setting(certificate, likely, messages.len())?, &messages, &mut random::system())?;
+        let evaluation = bls::sign(self.setting(certificate, likely)?, &messages, &mut random::system())?;
         Ok(self.exchange(evaluation, |signatures| Uint8Array::from(signatures.as_flattened()).into()))
     }
 
@@ -45,17 +44,9 @@ impl Core {
         ciphertexts: Packed,
         associated: Packed,
     ) -> Result<Exchange> {
-        let items: Vec<_> = ciphertexts.unpack().into_iter().zip(associated.unpack()).collect();
-        let evaluation =
-            elgamal::decrypt(self.setting(certificate, likely, items.len())?, items, &mut random::system())?;
+        let items = ciphertexts.with(&associated);
+        let evaluation = elgamal::decrypt(self.setting(certificate, likely)?, items, &mut random::system())?;
         Ok(self.exchange(evaluation, outcomes_of))
-    }
-}
-
-impl Core {
-    fn setting(&self, certificate: &[u8], likely: &[u16], inputs: usize) -> Result<Setting> {
-        let likely = likely.iter().map(|&id| id.try_into()).collect::<keymoot::Result<_>>()?;
-        Ok(Setting::new(self.key(certificate)?, likely, inputs)?)
     }
 }
 

@@ -1,6 +1,8 @@
 use js_sys::{Float64Array, Uint8Array, Uint32Array};
 use keymoot::codec::Versioned;
 use keymoot::keys::Certificate;
+use keymoot::records::Scheme;
+use keymoot::records::atse::{GroupDraft, open_leaves};
 use keymoot::records::{
     self, Draft, File, FileHeader, FileInfo, FileOptions, Head, Open, Remains, Selection, SignManifest, Span,
 };
@@ -12,7 +14,7 @@ use tsify::{Ts, Tsify};
 use wasm_bindgen::prelude::*;
 
 use crate::Core;
-use crate::convert::{Result, arrays_of, bytes_of, from_js, to_js, value_of};
+use crate::convert::{Result, arrays_of, bytes_of, from_js, servers, to_js, value_of};
 use crate::exchange::Exchange;
 
 #[wasm_bindgen(js_name = maxRecordBytes)]
@@ -130,6 +132,18 @@ pub struct Located {
     remains: Option<Remains>,
 }
 
+impl From<records::Records> for Records {
+    fn from(records: records::Records) -> Self {
+        Self {
+            preamble: records.preamble[..].into(),
+            data: records.data[..].into(),
+            ends: records.ends[..].into(),
+            indexes: Vec::from_iter(records.indexes.iter().map(|&index| index as f64))[..].into(),
+            times: Vec::from_iter(records.times.iter().map(|&time| time as f64))[..].into(),
+        }
+    }
+}
+
 impl Located {
     fn new(file: &File, locations: Vec<records::Location>, remains: Option<Remains>) -> Self {
         let show = |at: records::Location| Location {
@@ -197,9 +211,14 @@ impl Core {
     /// Finishes as a `SealedBatch`.
     #[wasm_bindgen(js_name = sealBatch)]
     pub fn seal_batch(&self, head: &[u8], plain: &[u8]) -> Result<Exchange> {
-        Ok(self.exchange(Draft::new(self.file(head)?, plain, &mut random::system())?, |sealed| {
+        let (file, rng) = (self.file(head)?, &mut random::system());
+        let show = |sealed: records::SealedBatch| {
             value_of(&SealedBatch { bytes: sealed.bytes[..].into(), entry: sealed.entry[..].into() })
-        }))
+        };
+        Ok(match file.header().scheme {
+            Scheme::Atse => self.exchange(GroupDraft::new(file, plain, rng)?, show),
+            _ => self.exchange(Draft::new(file, plain, rng)?, show),
+        })
     }
 
     /// Finishes as the file's tail.
@@ -258,21 +277,18 @@ impl Core {
 
     /// Finishes as a ticket for each cover.
     #[wasm_bindgen(js_name = openNodes)]
-    pub fn open_nodes(&self, head: &[u8], covers: Vec<Uint8Array>) -> Result<Exchange> {
-        Ok(self
-            .exchange(Open::new(self.file(head)?, &bytes_of(&covers))?, |tickets| arrays_of(&tickets).into()))
+    pub fn open_nodes(&self, head: &[u8], covers: Vec<Uint8Array>, likely: &[u16]) -> Result<Exchange> {
+        let (file, covers) = (self.file(head)?, bytes_of(&covers));
+        let show = |tickets: Vec<Vec<u8>>| arrays_of(&tickets).into();
+        Ok(match file.header().scheme {
+            Scheme::Atse => self.exchange(open_leaves(file, servers(likely)?, &covers)?, show),
+            _ => self.exchange(Open::new(file, &covers)?, show),
+        })
     }
 
     #[wasm_bindgen(js_name = decryptBatch)]
     pub fn decrypt_batch(&self, head: &[u8], ticket: &[u8], bytes: &[u8]) -> Result<Ts<Records>> {
-        let records = self.file(head)?.decrypt(ticket, bytes)?;
-        Ok(to_js(&Records {
-            preamble: records.preamble[..].into(),
-            data: records.data[..].into(),
-            ends: records.ends[..].into(),
-            indexes: Vec::from_iter(records.indexes.iter().map(|&index| index as f64))[..].into(),
-            times: Vec::from_iter(records.times.iter().map(|&time| time as f64))[..].into(),
-        }))
+        Ok(to_js(&self.file(head)?.decrypt(ticket, bytes)?.into()))
     }
 
     #[wasm_bindgen(js_name = verifyBatch)]
@@ -282,7 +298,7 @@ impl Core {
 }
 
 impl Core {
-    fn file(&self, head: &[u8]) -> Result<File> {
+    pub(crate) fn file(&self, head: &[u8]) -> Result<File> {
         Ok(File::new(&self.keyring, head)?)
     }
 }

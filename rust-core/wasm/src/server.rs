@@ -21,8 +21,8 @@ pub struct Request(request::Request);
 #[wasm_bindgen]
 impl Request {
     #[wasm_bindgen(constructor)]
-    pub fn new(bytes: &[u8]) -> Result<Self> {
-        Ok(Self(request::Request::from_bytes(bytes)?))
+    pub fn new(bytes: &[u8], session: &[u8], voucher: &[u8]) -> Result<Self> {
+        Ok(Self(request::Request::receive(bytes, session, voucher)?))
     }
 
     pub fn access(&self) -> Ts<Access> {

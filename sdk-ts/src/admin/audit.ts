@@ -208,6 +208,16 @@ function claimOf({
   file,
   elements,
   keyVersion,
+  inputs,
+  recipient,
 }: Omit<AuditDetail, "version" | "access">): string {
-  return JSON.stringify([outcome, outcome === "denied" || note, file, elements, keyVersion]);
+  return JSON.stringify([
+    outcome,
+    outcome === "denied" || note,
+    file,
+    elements,
+    keyVersion,
+    inputs,
+    recipient,
+  ]);
 }

@@ -18,6 +18,9 @@ export const AUDIT_DETAIL = v.object({
   reason: v.optional(v.string()),
   keyVersion: v.optional(count),
   elements: v.optional(count),
+  /** Of a key derivation. For a denial, the first few of each side. */
+  inputs: v.optional(v.object({ domain: v.string(), left: v.array(v.string()), right: v.array(v.string()) })),
+  recipient: v.optional(v.string()),
   file: v.optional(
     v.object({
       id: v.string(),

@@ -10,6 +10,8 @@ export const MAX_MESSAGE = 8 << 20;
 export class Channel {
   /** The key that the other side has proved it holds. */
   readonly peer: string;
+  /** The same at both ends, and at no other session's. */
+  readonly binding: Uint8Array;
   /** The longest message that `receive` accepts. */
   limit = MAX_MESSAGE;
   readonly #frames: Frames;
@@ -19,6 +21,7 @@ export class Channel {
     this.#frames = frames;
     this.#session = session;
     this.peer = session.peer;
+    this.binding = session.binding;
   }
 
   static async dial(frames: Frames, core: Core, caller: Identity, server: number): Promise<Channel> {

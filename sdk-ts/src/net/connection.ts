@@ -8,6 +8,9 @@ import { Frames } from "./socket.ts";
 
 const HANDSHAKE_MS = 4_000;
 
+/** A call's parameters, or a way to make them for the session that they will travel on. */
+export type ParamsFor<M extends Method> = Params<M> | ((binding: Uint8Array) => Promise<Params<M>>);
+
 /** One connection to one server, on which many calls can wait at once. */
 export class Connection {
   readonly #frames: Frames;
@@ -30,8 +33,9 @@ export class Connection {
     return this.#frames.isClosed;
   }
 
-  async call<M extends Method>(method: M, params: Params<M>): Promise<Result<M>> {
+  async call<M extends Method>(method: M, given: ParamsFor<M>): Promise<Result<M>> {
     const channel = await this.#channel;
+    const params = typeof given === "function" ? await given(channel.binding) : given;
     if (this.isClosed) throw new KeymootError("UNAVAILABLE", "the connection was closed");
     const id = this.#nextId++;
     channel.send({ id, method, params });

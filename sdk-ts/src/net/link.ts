@@ -1,9 +1,9 @@
 import type { Core, Member } from "../../wasm/keymoot.js";
 import { hasCode, KeymootError } from "../errors.ts";
 import { onAbort } from "./abort.ts";
-import { Connection } from "./connection.ts";
+import { Connection, type ParamsFor } from "./connection.ts";
 import type { Credentials } from "./credentials.ts";
-import type { Method, Params, Result } from "./protocol.ts";
+import type { Method, Result } from "./protocol.ts";
 
 const DEFAULT_TIMEOUT_MS = 10_000;
 
@@ -40,7 +40,7 @@ export class Link {
 
   call<M extends Exclude<Method, "hello">>(
     method: M,
-    params: Params<M>,
+    params: ParamsFor<M>,
     options?: CallOptions,
   ): Promise<Result<M>> {
     return this.#within(options, (connection) => connection.call(method, params));
@@ -121,6 +121,8 @@ export class Link {
       this.#greeted ||= this.#greeting === greeting;
       return welcome;
     } catch (error) {
+      // The next call should not present a grant that was refused, as after a change of the issuer's key.
+      if (hasCode(error, "DENIED", "CLOCK_SKEW")) this.#credentials.discard(grant);
       // The policy may come to know this client.
       if (this.#greeting === greeting) this.#greeting = undefined;
       throw error;

@@ -53,7 +53,12 @@ export const CALLS = {
   certify: { params: v.object({ certificate: bytes }), result: v.object({}) },
   /** `call` is the same at every server, so that their audit entries can be matched up. */
   evaluate: {
-    params: v.object({ request: bytes, call: text(64), reason: v.optional(text(MAX_REASON)) }),
+    params: v.object({
+      request: bytes,
+      voucher: v.optional(bytes),
+      call: text(64),
+      reason: v.optional(text(MAX_REASON)),
+    }),
     result: bytes,
   },
   /** `dealing` holds this server's share, if the order imports a key. */

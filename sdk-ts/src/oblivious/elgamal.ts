@@ -2,7 +2,7 @@ import { elgamalAddressee, encryptElgamal as encrypt } from "../../wasm/keymoot.
 import { type Bytes, toBytes } from "../bytes.ts";
 import type { Client } from "../client.ts";
 import { loadCore } from "../core.ts";
-import { inChunks, type ManyOptions, pack, toList, toPublicKey, type VersionOptions } from "../many.ts";
+import { inChunks, type ManyOptions, toList, toPublicKey, type VersionOptions } from "../many.ts";
 import {
   type AssociatedOptions,
   allOpened,
@@ -10,6 +10,7 @@ import {
   MAX_CIPHERTEXT_BYTES,
   type Opened,
   openByKey,
+  packItems,
   toItems,
 } from "../values.ts";
 
@@ -80,22 +81,16 @@ export class ElgamalKey {
       versions[elgamalAddressee(ciphertext.subarray(0, MAX_CIPHERTEXT_BYTES), publicKeys)]
         ?.certificate as Uint8Array;
 
-    return openByKey(items, keyOf, (certificate, group, before) => {
-      const onProgress = ({ done }: { done: number }): void =>
-        options.onProgress?.({ done: before + done, total: items.length });
-      return inChunks(client, group, { size: 512, bytesOf: bytesOfItem, onProgress }, (chunk) => {
+    return openByKey(items, keyOf, options, (certificate, group, onProgress) =>
+      inChunks(client, group, { size: 512, bytesOf: bytesOfItem, onProgress }, (chunk) => {
         const costMs = { client: CIPHERTEXT_MS * items.length, server: 1 + CIPHERTEXT_MS * chunk.length };
-        const [sealed, associated] = [
-          pack(chunk.map((item) => item.bytes)),
-          pack(chunk.map((item) => item.associated)),
-        ];
-        return client.exchange("decryptElgamal", [certificate, client.quorum.likely(), sealed, associated], {
+        return client.exchange("decryptElgamal", [certificate, client.quorum.likely(), ...packItems(chunk)], {
           signal,
           reason,
           certificate,
           costMs,
         });
-      });
-    });
+      }),
+    );
   }
 }

@@ -12,8 +12,8 @@ export function sealMs(leaves: number, bytes: number): number {
 }
 
 /** The same for a client and a server, near enough. */
-export function openMs(nodes: number): number {
-  return 3 + 0.5 * nodes;
+export function openMs(scheme: Scheme, nodes: number): number {
+  return 3 + (scheme === "atse" ? 1 : 0.5) * nodes;
 }
 
 export function readMs(

@@ -11,7 +11,7 @@ import { boundedPipeline } from "./flow.ts";
 export type { Rows };
 
 export interface EncryptOptions<Row> extends RequestOptions, CutOptions<Row> {
-  /** `"keytree"` by default. */
+  /** `"keytree"` by default, and `"atse"` under a key of that kind. */
   scheme?: Scheme;
   /** What a leaf holds: a number of records, or a duration such as `"1s"`, `"5m"` or `"1h"`. */
   grain?: number | string;
@@ -41,7 +41,7 @@ export async function* encryptGroups<Row>(
   const grain = toGrain(options.grain);
   const cutter = new Cutter(options);
   const [{ certificate }, writer] = await Promise.all([
-    client.keys.find(keyName, "records", { signal }),
+    client.keys.find(keyName, scheme && (scheme === "atse" ? "atse" : "records"), { signal }),
     client.principal(signal),
   ]);
   const file = { scheme, writer, dataset, labels, grain, timed: options.time !== undefined };

@@ -2,11 +2,13 @@ import type { Records } from "../../wasm/keymoot.js";
 import type { Bytes } from "../bytes.ts";
 import type { Client } from "../client.ts";
 import { KeymootError } from "../errors.ts";
+import type { ManyOptions } from "../many.ts";
 import { nextTurn, turnIsOver } from "../threads/turns.ts";
-import { type DecryptOptions, decryptBatches } from "./decrypt.ts";
+import { type DecryptOptions, decryptBatches, type Expectations } from "./decrypt.ts";
 import { type EncryptOptions, encryptGroups, type Rows } from "./encrypt.ts";
 import { joinPaced } from "./flow.ts";
 import { DEFAULT_FLUSH_MS } from "./flush.ts";
+import { decryptRows, type ExtractOptions, extractRows } from "./rows.ts";
 import type { Source } from "./source.ts";
 
 export interface RecordEntry {
@@ -99,22 +101,42 @@ export class RecordsKey {
   /** Reads a file, or a range of it. A file under another key is refused. */
   decrypt(source: Source, options: DecryptOptions = {}): Decryption {
     const batches = (): AsyncGenerator<Records> => decryptBatches(this.#client, this.#name, source, options);
-    async function* each<T>(make: (records: Records, i: number, data: Uint8Array) => T): AsyncGenerator<T> {
+    async function* each<T>(make: (records: Records, i: number) => T): AsyncGenerator<T> {
       for await (const records of batches()) {
-        const { data, ends } = records;
-        for (let i = 0; i < ends.length; i++) {
-          yield make(records, i, data.subarray(ends[i - 1] ?? 0, ends[i]));
+        for (let i = 0; i < records.ends.length; i++) {
+          yield make(records, i);
           if (i % 64 === 63 && turnIsOver()) await nextTurn();
         }
       }
     }
     return {
       batches,
-      entries: () =>
-        each(({ indexes, times }, i, data) => ({ index: Number(indexes[i]), time: times[i], data })),
-      [Symbol.asyncIterator]: () => each((_records, _i, data) => data),
+      entries: () => each(entryAt),
+      [Symbol.asyncIterator]: () => each(dataAt),
     };
   }
+
+  /** Takes records out of an `atse` file, still encrypted, each as a row that can be kept and decrypted alone. It needs no server. */
+  extractRows(source: Source, options: ExtractOptions = {}): AsyncIterable<Uint8Array> {
+    return extractRows(this.#client, this.#name, source, options);
+  }
+
+  /** The records of rows from any files under this key, in the rows' order. */
+  async decryptRows(
+    rows: Iterable<Uint8Array>,
+    options: ManyOptions & Expectations = {},
+  ): Promise<RecordEntry[]> {
+    const opened = await decryptRows(this.#client, this.#name, rows, options);
+    return opened.flatMap((records) => Array.from(records.ends, (_, i) => entryAt(records, i)));
+  }
+}
+
+function dataAt({ data, ends }: Records, i: number): Uint8Array {
+  return data.subarray(ends[i - 1] ?? 0, ends[i]);
+}
+
+function entryAt(records: Records, i: number): RecordEntry {
+  return { index: Number(records.indexes[i]), time: records.times[i], data: dataAt(records, i) };
 }
 
 async function* asGroups<Row>(rows: Rows<Row>): AsyncGenerator<Iterable<Row>> {

@@ -125,7 +125,7 @@ export class Reader {
     const covers = group.filter(({ plan }) => plan.nodes > 0).map(({ plan }) => plan.cover);
     if (covers.length === 0) return [];
     const { signal, reason } = this.#options;
-    const cost = openMs(nodesOf(group));
+    const cost = openMs(this.located.header.scheme, nodesOf(group));
     const options = {
       signal,
       reason,
@@ -133,7 +133,11 @@ export class Reader {
       costMs: { client: cost, server: cost },
     };
     try {
-      return await this.#client.exchange("openNodes", [this.#file.head, covers], options);
+      return await this.#client.exchange(
+        "openNodes",
+        [this.#file.head, covers, this.#client.quorum.likely()],
+        options,
+      );
     } catch (error) {
       // If the selection itself is allowed, then it was a leaf on its edge that was refused.
       const selection = this.#selection;

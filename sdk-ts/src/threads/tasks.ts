@@ -8,6 +8,7 @@ import type {
   SealedBatch,
   Verdict,
 } from "../../wasm/keymoot.js";
+import { completeKeys, openWithIdentityKey } from "../../wasm/keymoot.js";
 import { own, release } from "./buffers.ts";
 import { Handles } from "./handles.ts";
 
@@ -19,13 +20,25 @@ export interface Outcomes {
   evaluateOprf: Uint8Array;
   signBls: Uint8Array;
   decryptElgamal: (Uint8Array | string)[];
+  openRows: (Records | string)[];
+  deriveLeft: Uint8Array[];
+  deriveRight: Uint8Array[];
+  deriveWhole: Uint8Array;
+  writeToIdentity: Uint8Array[];
+  readAsIdentity: Uint8Array;
+  wrapSecrets: Uint8Array[];
+  unwrapSecrets: (Uint8Array | string)[];
 }
 
 export interface Tasks {
-  begin(protocol: keyof Outcomes, args: unknown[]): { handle: number; request: Uint8Array };
+  begin(protocol: keyof Outcomes, args: unknown[]): { handle: number; request: Uint8Array; vouches: boolean };
+  voucher(handle: number, binding: Uint8Array): Uint8Array | undefined;
   offer(handle: number, server: number, answer: Uint8Array): Verdict;
   finish(handle: number): unknown;
   abandon(handle: number): void;
+  completeKeys: typeof completeKeys;
+  openWithIdentityKey: typeof openWithIdentityKey;
+  extractRows: Core["extractRows"];
   decryptBatch(head: Uint8Array, ticket: Uint8Array, bytes: Uint8Array): Records;
   verifyBatch(head: Uint8Array, entry: Uint8Array, bytes: Uint8Array): void;
   locate: Core["locate"];
@@ -44,8 +57,9 @@ export function createTasks(core: Core): Tasks {
     begin(protocol, args) {
       const exchange: Exchange = Reflect.apply(core[protocol], core, args);
       args.forEach(release);
-      return { handle: exchanges.add(exchange), request: exchange.request };
+      return { handle: exchanges.add(exchange), request: exchange.request, vouches: exchange.vouches };
     },
+    voucher: (handle, binding) => exchanges.get(handle).voucher(binding),
     offer: (handle, server, answer) => exchanges.get(handle).offer(server, answer),
     finish(handle) {
       const outcome = exchanges.take(handle).finish() as { bytes?: unknown } | undefined;
@@ -63,6 +77,9 @@ export function createTasks(core: Core): Tasks {
       core.verifyBatch(head, entry, bytes);
       release(bytes);
     },
+    completeKeys,
+    openWithIdentityKey,
+    extractRows: (...args) => core.extractRows(...args),
     locate: (...args) => core.locate(...args),
     salvageBatch(head, bytes) {
       const entry = core.salvageBatch(head, bytes);

@@ -2,7 +2,7 @@
 
 import type { AuditAccess, Part, Span, Unreached } from "@keymoot/sdk";
 import { formatSpan, formatTime, printable } from "@keymoot/sdk/internal";
-import { type Cell, print, printTable } from "./report.ts";
+import { type Cell, print, printJson, printTable } from "./report.ts";
 
 export interface Layout {
   format: "table" | "json" | "csv";
@@ -48,6 +48,17 @@ const COLUMNS = {
   times: ({ runs, most }) => list(spansOf(runs).map(formatSpan), most),
   times_from: ({ runs }) => bound(runs, "from"),
   times_to: ({ runs }) => bound(runs, "to"),
+  inputs({ inputs, recipient, most }) {
+    if (!inputs) return recipient && `to ${recipient}`;
+    const side = (values: string[]): string =>
+      values.length === 0
+        ? "any"
+        : list(
+            [...new Set(values)].map((value) => JSON.stringify(value)),
+            most,
+          );
+    return `domain ${JSON.stringify(inputs.domain)}, left ${side(inputs.left)}, right ${side(inputs.right)}`;
+  },
   reason: ({ reason }) => reason,
   note: ({ note }) => note,
 } satisfies Record<string, (row: Row) => Cell>;
@@ -61,10 +72,7 @@ export async function printAccesses(
 ): Promise<void> {
   if (format === "json") {
     const dated = accesses.map((access) => ({ ...access, time: new Date(access.time) }));
-    // JSON.stringify escapes only the controls below U+0020.
-    const escaped = (c: string): string => `\\u${c.charCodeAt(0).toString(16).padStart(4, "0")}`;
-    const json = JSON.stringify({ accesses: dated, unreached }, null, 2);
-    return print(json.replace(/[\x7f-\x9f\p{Bidi_Control}\p{Zl}\p{Zp}]/gu, escaped));
+    return printJson({ accesses: dated, unreached });
   }
 
   const rows = accesses.flatMap((access, i): Row[] => {

@@ -51,3 +51,17 @@ export function parseWindow(flags: WindowFlags): { from?: number; to?: number } 
     throw new KeymootError("INVALID_INPUT", "--from is later than --to");
   return { from, to };
 }
+
+export function rangeOption(): Option {
+  return new Option("--range <a:b>", "only records a to b-1, counted from 0")
+    .argParser(parseRange)
+    .conflicts(["from", "to"]);
+}
+
+function parseRange(text: string): [number, number] {
+  const [, start, end] = /^(\d*):(\d*)$/.exec(text) ?? [];
+  const range: [number, number] = [Number(start), end === "" ? Number.POSITIVE_INFINITY : Number(end)];
+  if (!(range[0] <= range[1]))
+    throw new InvalidArgumentError("It must be A:B in whole numbers, with A ≤ B. Either may be left out.");
+  return range;
+}

@@ -13,7 +13,9 @@ export function notice(text: string): void {
 }
 
 export function printJson(value: unknown): void {
-  print(JSON.stringify(value, null, 2));
+  // JSON.stringify escapes only the controls below U+0020.
+  const escaped = (c: string): string => `\\u${c.charCodeAt(0).toString(16).padStart(4, "0")}`;
+  print(JSON.stringify(value, null, 2).replace(/[\x7f-\x9f\p{Bidi_Control}\p{Zl}\p{Zp}]/gu, escaped));
 }
 
 /** Aligned columns. Rows with nothing after their first cell are left out. */

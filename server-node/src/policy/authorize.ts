@@ -26,9 +26,13 @@ export function authorize(policy: Policy, principal: Principal, question: Questi
   const byGrant = principal.scopes ? decide(principal.scopes, question, now) : byRules;
   if (byRules.ways.length > 0 && byGrant.ways.length > 0) return byRules.ways;
 
-  const { operation, key, file } = question;
+  const { operation, key, file, inputs } = question;
   const what = operation === "audit" ? "read the audit log or the policy" : `${operation} with key ${key}`;
-  const where = file ? ` in dataset ${JSON.stringify(file.dataset)}` : "";
+  const where = file
+    ? ` in dataset ${JSON.stringify(file.dataset)}`
+    : inputs
+      ? ` in domain ${JSON.stringify(inputs.domain)}`
+      : "";
   const allowed = intersect(byRules.windows, byGrant.windows);
   if (allowed.length > 0) {
     const windows =
@@ -37,9 +41,22 @@ export function authorize(policy: Policy, principal: Principal, question: Questi
       allowed,
     });
   }
-  // The caller hears of a rule of its own that would have applied but for its expiry or its window.
+  // The caller hears of a rule of its own that would have applied but for its expiry, its window or its lists.
   const nearMiss = rules.find(
-    (rule) => !mismatch({ ...rule, expires: undefined, from: undefined, to: undefined }, question, now),
+    (rule) =>
+      !mismatch(
+        {
+          ...rule,
+          expires: undefined,
+          from: undefined,
+          to: undefined,
+          left: undefined,
+          right: undefined,
+          recipients: undefined,
+        },
+        question,
+        now,
+      ),
   );
   const why = nearMiss && mismatch(nearMiss, question, now);
   const cause =
@@ -62,6 +79,7 @@ export function metersOf(ways: Rule[][], principal: Principal): Meter[][] {
       [...(rule.labels ?? [])].sort(),
       rule.from,
       rule.to,
+      [rule.domain, rule.left, rule.right, rule.recipients],
     ];
     return [{ counter: JSON.stringify([who, what, quota.per]), limit: quota.elements, periodMs: quota.per }];
   };

@@ -5,7 +5,7 @@ import { contains, END_OF_TIME, formatSpan, formatTime } from "@keymoot/sdk/inte
 import type { Right, RuleFields } from "./schema.ts";
 
 /** What a rule and a grant's scope have in common. */
-export type Scope = Pick<RuleFields, "key" | "operations" | "dataset" | "labels" | "from" | "to" | "expires">;
+export type Scope = Omit<RuleFields, "principal" | "group" | "issuer" | "quota">;
 
 export interface Question {
   operation: Right;
@@ -16,6 +16,9 @@ export interface Question {
     timed: boolean;
     parts: { count: number; span?: Span }[];
   };
+  /** Of a key derivation. A side that is empty stands for every input of that side. */
+  inputs?: { domain: string; left: string[]; right: string[] };
+  recipient?: string;
 }
 
 export interface Decision<S> {
@@ -44,10 +47,10 @@ export function decide<S extends Scope>(scopes: readonly S[], question: Question
 /** Why a scope does not apply to a request, whatever its times. */
 export function mismatch(
   scope: Scope,
-  { operation, key, file }: Question,
+  { operation, key, file, inputs, recipient }: Question,
   now: number,
 ): (() => string) | undefined {
-  const { dataset, labels, expires } = scope;
+  const { dataset, labels, expires, domain, recipients } = scope;
   if (scope.key !== "*" && scope.key !== key) return () => `it is for key ${scope.key}`;
   if (!scope.operations.includes(operation) && (operation === "audit" || !scope.operations.includes("*"))) {
     return () => `it allows only ${scope.operations.join(", ")}`;
@@ -58,6 +61,16 @@ export function mismatch(
   for (const [name, value] of labels ?? []) {
     if (file?.labels[name] !== value) return () => `it needs the label ${name}=${JSON.stringify(value)}`;
   }
+  if (domain !== undefined && domain !== inputs?.domain)
+    return () => `it is for domain ${JSON.stringify(domain)}`;
+  for (const side of ["left", "right"] as const) {
+    const [listed, asked] = [scope[side] && new Set(scope[side]), inputs?.[side] ?? []];
+    if (listed && (asked.length === 0 || !asked.every((input) => listed.has(input)))) {
+      return () => `it is only for the ${side} inputs that it lists`;
+    }
+  }
+  if (recipients && !recipients.some((name) => name === recipient))
+    return () => "it is only for the recipients that it lists";
   if (hasWindow(scope) && !file?.timed)
     return () => `it is for ${formatSpan(windowOf(scope))}, and this has no times`;
   return undefined;

@@ -14,6 +14,10 @@ export interface Supposition {
   labels: Record<string, string>;
   from?: number;
   to?: number;
+  domain?: string;
+  left?: string[];
+  right?: string[];
+  recipient?: string;
 }
 
 export interface Explanation {
@@ -25,10 +29,32 @@ export interface Explanation {
 
 /** What a server would decide, by the server's own code, and what each rule has to do with it. */
 export function explain(policy: Policy, principal: string, request: Supposition, now: number): Explanation {
-  const { operation, key, dataset, labels, from = -END_OF_TIME, to = END_OF_TIME } = request;
+  const {
+    operation,
+    key,
+    dataset,
+    labels,
+    from = -END_OF_TIME,
+    to = END_OF_TIME,
+    domain = "",
+    left = [],
+    right = [],
+  } = request;
   const isAboutFile = operation === "encrypt" || operation === "decrypt";
   const file = { dataset, labels, timed: true, parts: [{ count: 1, span: { from, to } }] };
-  const question: Question = { operation, key, file: isAboutFile ? file : undefined };
+  const question: Question = {
+    operation,
+    key,
+    file: isAboutFile ? file : undefined,
+    inputs: operation.startsWith("derive-")
+      ? {
+          domain,
+          left: operation === "derive-right" ? [] : left,
+          right: operation === "derive-left" ? [] : right,
+        }
+      : undefined,
+    recipient: operation === "identity-write" ? request.recipient : undefined,
+  };
 
   const [issuer = "", subject] = principal.split(":");
   if (subject === undefined ? !policy.isPrincipal(principal) : !policy.issuer(issuer)) {

@@ -139,7 +139,16 @@ export class Policy {
     if (from !== undefined && to !== undefined && from >= to) refuse("to", "must be later than from");
     if (
       operations.includes("audit") &&
-      (key !== "*" || (from ?? to ?? dataset ?? labels ?? quota) !== undefined)
+      (key !== "*" ||
+        (from ??
+          to ??
+          dataset ??
+          labels ??
+          quota ??
+          fields.domain ??
+          fields.left ??
+          fields.right ??
+          fields.recipients) !== undefined)
     ) {
       refuse(
         "operations",

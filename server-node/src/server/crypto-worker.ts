@@ -32,8 +32,12 @@ function createCrypto(setup: CryptoSetup, host: Remote<ProtocolHost>) {
     /** Does nothing, but starts the thread before the first request has to. */
     warmUp(): void {},
 
-    parse(bytes: Uint8Array): { handle: number; access: wasm.Access } {
-      const request = new wasm.Request(bytes);
+    parse(
+      bytes: Uint8Array,
+      binding: Uint8Array,
+      voucher: Uint8Array = new Uint8Array(),
+    ): { handle: number; access: wasm.Access } {
+      const request = new wasm.Request(bytes, binding, voucher);
       return { handle: requests.add(request), access: request.access() };
     },
 

@@ -5,15 +5,16 @@ import { counted, hasCode, messageOf, type Params, type wasm } from "@keymoot/sd
 import { formatDuration } from "../duration.ts";
 import { authorize, metersOf, type Principal } from "../policy/authorize.ts";
 import type { Shortfall } from "../store/quotas.ts";
+import type { Caller } from "./caller.ts";
 import type { Services } from "./services.ts";
 
 export function evaluate(
   services: Services,
-  principal: Principal,
+  principal: Caller,
   params: Params<"evaluate">,
 ): Promise<Uint8Array> {
   return services.crypto.run(async (worker) => {
-    const { handle, access } = await worker.parse(params.request);
+    const { handle, access } = await worker.parse(params.request, principal.binding, params.voucher);
     const share = await admit(services, principal, access, params).catch(async (error: unknown) => {
       await worker.discard(handle);
       throw error;
@@ -21,7 +22,7 @@ export function evaluate(
     return worker
       .evaluate(handle, `${access.key.fingerprint} ${access.epoch}`, share)
       .catch((error: unknown) => {
-        if (!hasCode(error, "DAMAGED_DATA")) throw error;
+        if (!hasCode(error, "DAMAGED_DATA", "UNSUPPORTED_VERSION", "WRONG_CLUSTER")) throw error;
         // It is this server's trouble, and says nothing about the client's data.
         services.log.error({ key: access.key.name }, messageOf(error));
         throw new KeymootError("UNAVAILABLE", `its share of key ${access.key.name} is damaged`);
@@ -36,7 +37,7 @@ async function admit(
   access: wasm.Access,
   { call, reason }: Params<"evaluate">,
 ): Promise<Uint8Array> {
-  const { operation, elements, file } = access.usage;
+  const { operation, elements, file, inputs, recipient, caller } = access.usage;
   const key = access.key.name;
   const event = {
     principal: principal.name,
@@ -46,16 +47,20 @@ async function admit(
     elements,
     reason,
     file,
+    inputs,
+    recipient,
   };
   const id = `${call} ${access.request.slice(0, 16)}`;
   try {
     const ways = metersOf(
-      authorize(policies.current.policy, principal, { operation, key, file }, Date.now()),
+      authorize(policies.current.policy, principal, { operation, key, file, inputs, recipient }, Date.now()),
       principal,
     );
-    // Readers take a receipt as proof of who wrote the batch.
-    if (operation === "encrypt" && file && file.writer !== principal.name)
-      throw new KeymootError("DENIED", `${principal.name} may not write in another writer's name`);
+    if (caller !== undefined && caller !== principal.name) {
+      const act = operation === "identity-read" ? "read in another's name" : "write in another writer's name";
+      throw new KeymootError("DENIED", `${principal.name} may not ${act}`);
+    }
+    if (access.refusal) throw new KeymootError("DENIED", access.refusal);
     const share = keys.shareFor(access);
     const charge = ways[0]?.length ? { elements, ways } : undefined;
     const shortfall = await audit.record({ ...event, access: id, outcome: "released" }, charge);
@@ -64,7 +69,12 @@ async function admit(
   } catch (error) {
     if (hasCode(error, "DENIED", "QUOTA_EXCEEDED", "WRONG_KEY_KIND")) {
       await audit.denied(
-        { ...event, access: id, file: file && { ...file, parts: around(file.parts) } },
+        {
+          ...event,
+          access: id,
+          inputs: inputs && { ...inputs, left: inputs.left.slice(0, 8), right: inputs.right.slice(0, 8) },
+          file: file && { ...file, parts: around(file.parts) },
+        },
         error,
       );
     }

@@ -18,7 +18,7 @@ export async function serveSession(services: Services, frames: Frames, seat: Sea
   try {
     const channel = await Channel.accept(frames, services.core, services.identity);
     channel.limit = STRANGER.messageBytes;
-    const callerId = new CallerId(services, channel.peer);
+    const callerId = new CallerId(services, channel);
     let refusals = 0;
 
     const identify = async (): Promise<Caller> => {

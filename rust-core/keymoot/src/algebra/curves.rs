@@ -10,10 +10,10 @@ use subtle::{Choice, ConditionallySelectable};
 use super::fixed_base::{Reused, Tabulate};
 use super::{Group, not_an_element, product_of_powers};
 use crate::codec::{Decode, Encode};
-use crate::hash::{Digest, Domain};
+use crate::hash::Domain;
 
 macro_rules! curve {
-    ($(#[$doc:meta])* $name:ident, $len:literal, $projective:ty, $affine:ty, $affines:ty) => {
+    ($(#[$doc:meta])* $name:ident, $len:literal, $projective:ty, $affine:ty, $affines:ty, $suite:literal) => {
         $(#[$doc])*
         #[derive(Debug, Clone, Copy, PartialEq, Eq)]
         pub struct $name(pub(super) $projective);
@@ -21,6 +21,16 @@ macro_rules! curve {
         impl $name {
             /// The length of the standard compressed encoding.
             pub const LEN: usize = $len;
+
+            /// `hash_to_curve` of RFC 9380, with SHA-256 and the simplified SWU map, under the tag `dst`.
+            pub fn hash_with_tag(dst: &[u8], message: &[u8]) -> Self {
+                Self(<$projective>::hash_to_curve(message, dst, &[]))
+            }
+
+            /// A point whose logarithm nobody knows, from a value that is first hashed in `domain`.
+            pub fn hash(domain: Domain, value: &impl Encode) -> Self {
+                Self::hash_with_tag($suite, &domain.hash(value).0)
+            }
 
             /// Encodes many elements for the price of one field inversion.
             pub fn encode_all(elements: &[Self]) -> Vec<[u8; $len]> {
@@ -136,22 +146,11 @@ macro_rules! curve {
 
 curve!(
     /// The small group: hashed points, node keys and signatures.
-    G1, 48, blstrs::G1Projective, blstrs::G1Affine, blst::p1_affines
+    G1, 48, blstrs::G1Projective, blstrs::G1Affine, blst::p1_affines,
+    b"KEYMOOT-V01-CS01-with-BLS12381G1_XMD:SHA-256_SSWU_RO_"
 );
 curve!(
     /// The large group: public keys, and the `R` of a seal.
-    G2, 96, blstrs::G2Projective, blstrs::G2Affine, blst::p2_affines
+    G2, 96, blstrs::G2Projective, blstrs::G2Affine, blst::p2_affines,
+    b"KEYMOOT-V01-CS01-with-BLS12381G2_XMD:SHA-256_SSWU_RO_"
 );
-
-impl G1 {
-    /// `hash_to_curve` of RFC 9380, suite `BLS12381G1_XMD:SHA-256_SSWU_RO_`, with the tag `dst`.
-    pub fn hash_with_tag(dst: &[u8], message: &[u8]) -> Self {
-        Self(blstrs::G1Projective::hash_to_curve(message, dst, &[]))
-    }
-
-    /// A point whose logarithm nobody knows, from a value that is first hashed in `domain`.
-    pub fn hash(domain: Domain, value: &impl Encode) -> Self {
-        let digest: Digest = domain.hash(value);
-        Self::hash_with_tag(b"KEYMOOT-V01-CS01-with-BLS12381G1_XMD:SHA-256_SSWU_RO_", &digest.0)
-    }
-}

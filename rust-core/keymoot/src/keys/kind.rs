@@ -13,7 +13,8 @@ use crate::oblivious::key::{BlsKey, Pinned};
 use crate::oblivious::oprf::Mode;
 use crate::order::KeyOrder;
 use crate::random::Rng;
-use crate::{Error, Result, records};
+use crate::shamir::Sharing;
+use crate::{Error, Result, ftkd, records};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Encode, Decode, Serialize, Deserialize, Tsify)]
 #[serde(rename_all = "lowercase")]
@@ -22,6 +23,8 @@ pub enum Kind {
     Oprf,
     Bls,
     Elgamal,
+    Atse,
+    Secrets,
 }
 
 impl Kind {
@@ -31,6 +34,8 @@ impl Kind {
             Self::Oprf => "oprf",
             Self::Bls => "bls",
             Self::Elgamal => "elgamal",
+            Self::Atse => "atse",
+            Self::Secrets => "secrets",
         }
     }
 
@@ -50,6 +55,8 @@ pub(crate) enum PublicPart {
     Oprf(Mode, Pinned<Ristretto>),
     Bls(BlsKey),
     Elgamal(Pinned<Ristretto>),
+    Atse(ftkd::key::PublicKey),
+    Secrets(Sharing<Ristretto>),
 }
 
 /// What one server knows of a key in one epoch.
@@ -59,6 +66,8 @@ pub(crate) enum SecretPart {
     Oprf(Secret<<Ristretto as Group>::Scalar>),
     Bls(Secret<Scalar>),
     Elgamal(Secret<<Ristretto as Group>::Scalar>),
+    Atse(ftkd::key::SecretShare),
+    Secrets(Secret<<Ristretto as Group>::Scalar>),
 }
 
 pub(super) async fn generate(
@@ -83,6 +92,14 @@ pub(super) async fn generate(
             let (sharing, share) = share_random(rounds, rng).await?;
             (PublicPart::Elgamal(sharing.into()), SecretPart::Elgamal(share))
         }
+        Kind::Atse => {
+            let (public, secret) = ftkd::key::generate(rounds, rng).await?;
+            (PublicPart::Atse(public), SecretPart::Atse(secret))
+        }
+        Kind::Secrets => {
+            let (sharing, share) = share_random(rounds, rng).await?;
+            (PublicPart::Secrets(sharing), SecretPart::Secrets(share))
+        }
     })
 }
 
@@ -93,6 +110,8 @@ impl PublicPart {
             Self::Oprf(..) => Kind::Oprf,
             Self::Bls(_) => Kind::Bls,
             Self::Elgamal(_) => Kind::Elgamal,
+            Self::Atse(_) => Kind::Atse,
+            Self::Secrets(_) => Kind::Secrets,
         }
     }
 
@@ -101,6 +120,8 @@ impl PublicPart {
             Self::Records(key) => key.threshold(),
             Self::Oprf(_, key) | Self::Elgamal(key) => key.sharing.threshold(),
             Self::Bls(key) => key.sharing.threshold(),
+            Self::Atse(key) => key.s.threshold(),
+            Self::Secrets(sharing) => sharing.threshold(),
         }
     }
 
@@ -110,6 +131,8 @@ impl PublicPart {
             Self::Records(key) => encode(&key.constant_terms()),
             Self::Oprf(_, key) | Self::Elgamal(key) => encode(&key.sharing.public_key()),
             Self::Bls(key) => encode(&key.verifying_key()),
+            Self::Atse(key) => encode(&key.constant_terms()),
+            Self::Secrets(sharing) => encode(&sharing.public_key()),
         }
     }
 

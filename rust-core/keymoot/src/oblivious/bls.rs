@@ -1,11 +1,12 @@
 //! Blind threshold BLS signatures (§6, Fig. 8), in the basic suite with signatures in `G1`.
 
-use super::engine::{Evaluation, Setting};
+use super::engine::Evaluation;
 use super::key;
 use super::query::Elements;
 use super::umsep::Umsep;
 use crate::algebra::{G1, G2, Group, Gt, Prepared, Scalar, pairing_product};
 use crate::codec::decode;
+use crate::committee::Setting;
 use crate::random::{self, Rng};
 use crate::{Error, Result};
 

@@ -8,12 +8,14 @@ use chacha20poly1305::ChaCha20Poly1305;
 use chacha20poly1305::aead::{Aead, KeyInit, Payload};
 use zeroize::Zeroizing;
 
-use super::engine::{Evaluation, Setting};
+use super::engine::Evaluation;
 use super::key;
 use super::query::Elements;
 use super::umsep::Umsep;
 use crate::algebra::{Group, Ristretto, Secret};
 use crate::codec::{Decode, Encode, Hex, Versioned, decode};
+use crate::committee::Setting;
+use crate::envelope::{Item, MAX_VALUE_LEN};
 use crate::hash::Domain;
 use crate::keys::Kind;
 use crate::random::Rng;
@@ -21,8 +23,6 @@ use crate::{Error, Result};
 
 const KEY_HINT: Domain = Domain("elgamal/v1/hint");
 const CIPHER_KEY: Domain = Domain("elgamal/v1/cipher-key");
-
-pub const MAX_MESSAGE_LEN: usize = 16 << 20;
 
 #[derive(Encode, Decode)]
 struct Ciphertext {
@@ -41,7 +41,7 @@ impl Versioned for Ciphertext {
 
 /// Needs only the public key. Whoever decrypts must give the same `associated` data.
 pub fn encrypt(public_key: &[u8], message: &[u8], associated: &[u8], rng: &mut Rng) -> Result<Vec<u8>> {
-    Error::check_limit("a value's size in bytes", message.len(), MAX_MESSAGE_LEN)?;
+    Error::check_limit("a value's size in bytes", message.len(), MAX_VALUE_LEN)?;
     let key: Ristretto =
         decode("", public_key).map_err(|_| Error::invalid("this is not an ElGamal public key"))?;
     let x = Secret::random(rng);
@@ -62,7 +62,7 @@ pub fn addressee(ciphertext: &[u8], public_keys: &[Vec<u8>]) -> Result<usize> {
 /// Each ciphertext comes with its associated data. One that fails to open does not hold up the rest.
 pub fn decrypt(
     setting: Setting,
-    items: Vec<(Vec<u8>, Vec<u8>)>,
+    items: Vec<Item>,
     rng: &mut Rng,
 ) -> Result<Evaluation<Ristretto, Vec<Result<Vec<u8>>>>> {
     let public_key = key::elgamal(&setting.key)?.sharing.public_key().to_bytes();

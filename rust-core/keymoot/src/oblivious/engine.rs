@@ -1,18 +1,15 @@
 //! The client's side, Fig. 7, steps 6 to 9, for any group and either check.
 
-use std::rc::Rc;
-
-use ff::Field;
-
 use super::key::Pinned;
-use super::query::{Committee, Elements, MAX_INPUTS, Query};
+use super::query::{Elements, Query};
+use crate::Result;
 use crate::algebra::Tabulate;
+use crate::committee::Setting;
 use crate::exchange::{Answers, Protocol};
 use crate::hash::Hasher;
 use crate::keys::Key;
 use crate::request::{self, Request};
 use crate::shamir::ServerId;
-use crate::{Error, Result};
 
 /// A way to blind `X_1 ..= X_m`, together with the check that is sound for it. The two cannot be
 /// had apart: MSEP's check on UMSEP's blinding could be fooled every time.
@@ -22,21 +19,6 @@ pub(super) trait Blinding<G: Tabulate> {
 
     /// `X_j^K` for each `j`.
     fn unblind(&self, checked: Vec<G>, key: &Pinned<G>) -> Vec<G>;
-}
-
-/// What every oblivious request starts from.
-pub struct Setting {
-    pub(super) key: Rc<Key>,
-    committee: Committee,
-}
-
-impl Setting {
-    /// `likely` are the `t` servers that will be asked first. Any `t` will do in the end.
-    pub fn new(key: Rc<Key>, mut likely: Vec<ServerId>, inputs: usize) -> Result<Self> {
-        Error::check_limit("the number of inputs in a request", inputs, MAX_INPUTS)?;
-        likely.sort();
-        Ok(Self { key, committee: likely.try_into()? })
-    }
 }
 
 /// One request for `X_j^K`, whose result is turned into a `T`.
@@ -73,30 +55,12 @@ impl<G: Tabulate, T> Protocol for Evaluation<G, T> {
     }
 
     fn combine(&self, answers: &Answers<Vec<G>>) -> Result<Vec<G>, Vec<ServerId>> {
-        let (sharing, weight) =
-            (&self.key().sharing, |server| self.setting.committee.weight::<G::Scalar>(server));
-        let left_to_do = |((server, _), lambda): ((ServerId, _), &G::Scalar)| {
-            *lambda * Field::invert(&weight(server)).expect("a weight is never zero")
-        };
-        let exponents: Vec<G::Scalar> =
-            answers.iter().zip(answers.lagrange().coefficients()).map(left_to_do).collect();
-        let is_committee = exponents.iter().all(|exponent| *exponent == G::Scalar::ONE);
-        let combine = |j: usize| {
-            let shares = answers.values().map(|answer| answer[j]);
-            if is_committee {
-                G::product(shares)
-            } else {
-                G::vartime_product(&Vec::from_iter(shares), &exponents)
-            }
-        };
-
+        let (sharing, committee) = (&self.key().sharing, &self.setting.committee);
         // Step 8, optimistically: check the combination. Step 9, if that fails: check each server.
-        self.blinding.check((0..self.elements.len()).map(combine).collect(), sharing.public_key()).ok_or_else(
+        self.blinding.check(committee.combine(answers, |answer| answer), sharing.public_key()).ok_or_else(
             || {
                 let cheated = |&(server, answer): &(ServerId, &Vec<G>)| {
-                    self.blinding
-                        .check(answer.clone(), sharing.public_share(server).pow(&weight(server)))
-                        .is_none()
+                    self.blinding.check(answer.clone(), committee.public_share(server, sharing)).is_none()
                 };
                 answers.iter().filter(cheated).map(|(server, _)| server).collect()
             },

@@ -16,7 +16,7 @@ pub mod oprf;
 mod query;
 mod umsep;
 
-pub use engine::{Evaluation, Setting};
+pub use engine::Evaluation;
 pub(crate) use query::Query;
 
 #[cfg(test)]

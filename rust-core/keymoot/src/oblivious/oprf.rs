@@ -4,13 +4,14 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest as _, Sha512};
 use tsify::Tsify;
 
-use super::engine::{Evaluation, Setting};
+use super::engine::Evaluation;
 use super::key;
 use super::msep::Msep;
 use super::query::Elements;
 use super::umsep::Umsep;
 use crate::algebra::Ristretto;
 use crate::codec::{Decode, Encode};
+use crate::committee::Setting;
 use crate::random::Rng;
 use crate::{Error, Result};
 

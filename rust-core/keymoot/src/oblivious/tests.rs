@@ -9,6 +9,7 @@ use super::*;
 use crate::Result;
 use crate::algebra::{G1, Group, Ristretto, Secret, ShortExponents};
 use crate::codec::{Versioned, decode, encode};
+use crate::committee::Setting;
 use crate::exchange::{Exchange, Protocol};
 use crate::keys::{self, Certificate, Import, Key, KeyShare, Kind};
 use crate::order::{Action, Order};
@@ -48,9 +49,8 @@ impl World {
         self.cluster.keyring.verify(&self.key.certificate).unwrap()
     }
 
-    /// For a request that expects the first `t` servers.
     fn setting(&self) -> Setting {
-        Setting::new(self.public(), (1..=self.key.threshold as u16).map(server).collect(), 0).unwrap()
+        self.cluster.setting(&self.key)
     }
 
     fn oprf(&self, inputs: &[Vec<u8>], check: Check) -> Evaluation<Ristretto, Vec<[u8; 64]>> {

@@ -14,10 +14,11 @@
 
 use std::ops::Range;
 
+use super::Span;
 use super::header::{BatchHeader, Scheme};
-use super::tree::{Leaf, Node, Tree};
+use super::tree::{Leaf, Node, Position, Tree};
 use crate::algebra::{G1, G2};
-use crate::codec::{Decode, Encode, decode, encode};
+use crate::codec::{Decode, Encode, Hex, decode, encode};
 use crate::hash::{Digest, Domain};
 use crate::{Error, Result};
 
@@ -49,16 +50,35 @@ impl Front {
         Decode::deserialize(&mut bytes.strip_prefix(&[TAG])?).ok()
     }
 
-    /// The length of a front with `leaves` leaves.
-    pub const fn len(leaves: usize, timed: bool) -> usize {
+    /// The length of a front with `leaves` leaves, whose header may name a holder.
+    pub const fn len(leaves: usize, timed: bool, held: bool) -> usize {
         let span = if timed { 17 } else { 1 };
-        let header = 4 + 8 + 4 + 4 + span + 32 + 32;
+        let header = 4 + 8 + 4 + 4 + span + 32 + 32 + if held { 33 } else { 1 };
         1 + 4 + header + G1::LEN + 4 + leaves * (4 + 4 + span)
     }
 }
 
 pub fn outline_hash(leaves: &[Leaf]) -> Digest {
     OUTLINE.hash(leaves)
+}
+
+/// What a node's parent hashes of it.
+#[derive(Clone, Copy, PartialEq, Eq, Encode, Decode)]
+pub struct Child {
+    pub span: Option<Span>,
+    pub count: u32,
+    pub hash: Digest,
+}
+
+pub fn leaf_hash(position: Position, frame: &[u8], ciphertext: &[u8]) -> Digest {
+    LEAF_HASH.hash(&(position, frame, ciphertext))
+}
+
+pub fn inner_hash(position: Position, frame: &[u8], children: impl IntoIterator<Item = Child>) -> Digest {
+    children
+        .into_iter()
+        .fold(INNER_HASH.hasher().and(&(position, frame)), |hasher, child| hasher.and(&child))
+        .finish()
 }
 
 /// What the manifest holds about a batch.
@@ -72,7 +92,11 @@ pub struct Entry {
 
 impl Entry {
     pub fn front_len(&self) -> usize {
-        Front::len(self.header.leaves.get() as usize, self.header.span.is_some())
+        Front::len(
+            self.header.leaves.get() as usize,
+            self.header.span.is_some(),
+            self.header.holder.is_some(),
+        )
     }
 
     pub fn damaged(&self, problem: &str) -> Error {
@@ -93,6 +117,7 @@ impl Entry {
         let layout = Layout::new(scheme, &front.leaves).ok().filter(|layout| {
             *layout.tree.root() == self.header.root_node()
                 && front.leaves.len() == self.header.leaves.get() as usize
+                && layout.front().len() == self.front_len()
                 && layout.len() == self.len as usize
         });
         Ok((front, layout.ok_or_else(|| self.damaged("its leaves do not add up to its header"))?))
@@ -105,6 +130,7 @@ pub struct Layout {
     /// The first so many slots have seals.
     pub sealed: usize,
     /// How many `S` values a seal has: one for its own node, and under `hise` one for each above.
+    /// Under `atse` it has none, and no `R`.
     pub openers: u8,
     hashes: usize,
     frames: usize,
@@ -114,8 +140,6 @@ pub struct Layout {
 }
 
 impl Layout {
-    const FRAME_LEN: usize = 32 + G2::LEN;
-
     pub fn new(scheme: Scheme, leaves: &[Leaf]) -> Result<Self> {
         // Summed widely first, so that nothing below can overflow. A record takes at least 4 bytes.
         let total: u64 = leaves.iter().map(|leaf| u64::from(leaf.len).max(4 * u64::from(leaf.records))).sum();
@@ -130,10 +154,11 @@ impl Layout {
         let (sealed, openers) = match scheme {
             Scheme::Keytree => (tree.nodes.len(), 1),
             Scheme::Hise => (leaves.len(), tree.root().position.level + 1),
+            Scheme::Atse => (leaves.len(), 0),
         };
-        let hashes = Front::len(leaves.len(), timed);
+        let hashes = Front::len(leaves.len(), timed, scheme == Scheme::Atse);
         let frames = hashes + tree.nodes.len() * 32;
-        let seals = frames + sealed * Self::FRAME_LEN;
+        let seals = frames + sealed * Self::frame_len(openers);
         let mut starts = vec![seals + sealed * Self::seal_len(openers)];
         for leaf in leaves {
             starts.push(starts[starts.len() - 1] + leaf.len as usize);
@@ -159,7 +184,7 @@ impl Layout {
 
     /// The commitment and `R`. Empty for a node without a seal.
     pub fn frame(&self, slot: usize) -> Range<usize> {
-        self.if_sealed(slot, self.frames, Self::FRAME_LEN)
+        self.if_sealed(slot, self.frames, Self::frame_len(self.openers))
     }
 
     /// The masked seed and each `S`, lowest node first. Empty for a node without a seal.
@@ -176,15 +201,19 @@ impl Layout {
     pub fn merkle_hash(&self, bytes: &[u8], slot: usize) -> Digest {
         let position = self.tree.nodes[slot].position;
         let frame = &bytes[self.frame(slot)];
-        if position.level == 0 {
-            return LEAF_HASH.hash(&(position, frame, &bytes[self.ciphertext(slot)]));
+        match position.level {
+            0 => leaf_hash(position, frame, &bytes[self.ciphertext(slot)]),
+            _ => inner_hash(
+                position,
+                frame,
+                self.tree.children(position).map(|child| self.child(bytes, child)),
+            ),
         }
-        let mut hasher = INNER_HASH.hasher().and(&(position, frame));
-        for child in self.tree.children(position) {
-            let Node { span, count, .. } = self.tree.nodes[child];
-            hasher.absorb(&(span, count, &bytes[self.hash(child)]));
-        }
-        hasher.finish()
+    }
+
+    pub fn child(&self, bytes: &[u8], slot: usize) -> Child {
+        let Node { span, count, .. } = self.tree.nodes[slot];
+        Child { span, count, hash: Hex(bytes[self.hash(slot)].try_into().expect("a hash has 32 bytes")) }
     }
 
     pub fn seals_hash(&self, bytes: &[u8]) -> Digest {
@@ -204,6 +233,10 @@ impl Layout {
             }
         }
         reached
+    }
+
+    fn frame_len(openers: u8) -> usize {
+        if openers == 0 { 32 } else { 32 + G2::LEN }
     }
 
     fn seal_len(openers: u8) -> usize {

@@ -10,13 +10,12 @@ use tsify::Tsify;
 
 use super::file::{Head, Preamble};
 use super::header::{FileHeader, RecordIndex, Scheme};
-use super::key::PublicKey;
 use super::manifest::MAX_BATCHES;
 use super::seed::Seed;
 use super::tree::Leaf;
 use super::{Grain, Span};
 use crate::codec::{Decode, Encode, Hex, encode};
-use crate::keys::{Certificate, Keyring};
+use crate::keys::{Certificate, Keyring, Kind};
 use crate::random::{self, Rng};
 use crate::text::{Labels, Line};
 use crate::{Error, Result};
@@ -74,7 +73,12 @@ impl Batcher {
         rng: &mut Rng,
     ) -> Result<Self> {
         let FileOptions { scheme, writer, dataset, labels, timed, grain } = options;
-        let scheme = scheme.unwrap_or_default();
+        let key = keyring.verify(&certificate)?;
+        let scheme =
+            scheme.unwrap_or(if key.public.kind() == Kind::Atse { Scheme::Atse } else { Scheme::Keytree });
+        if scheme.kind() != key.public.kind() {
+            return Err(key.wrong_kind());
+        }
         let grain = match grain {
             Some(Grain::Milliseconds(_)) if !timed => {
                 return Err(Error::invalid("a grain in time needs records that have times"));
@@ -85,8 +89,6 @@ impl Batcher {
             }
             None => Grain::Records(NonZeroU32::MIN),
         };
-        let key = keyring.verify(&certificate)?;
-        PublicKey::of(&key)?;
         let preamble_key = (!preamble.is_empty()).then(|| Seed::random(rng));
         let preamble = preamble_key.as_ref().map(|key| Preamble::encrypt(key, preamble)).transpose()?;
         let header = FileHeader {

@@ -3,7 +3,8 @@
 use super::batch::{Entry, Layout};
 use super::file::File;
 use super::header::{BatchId, Scheme};
-use super::open::Ticket;
+use super::leaf::{FALSE_LEAF, Records};
+use super::open::{Keys, Ticket};
 use super::plan::{Cover, Selection};
 use super::receipt::Subject;
 use super::seal;
@@ -11,27 +12,14 @@ use super::seed::Seed;
 use super::tree::Node;
 use crate::algebra::{G1, G2};
 use crate::codec::decode;
-use crate::request::Part;
 use crate::{Error, Result};
-
-/// Records, packed so that they cross into JavaScript in one piece.
-#[derive(Debug, Default, PartialEq)]
-pub struct Records {
-    /// Empty if the file has none.
-    pub preamble: Vec<u8>,
-    pub data: Vec<u8>,
-    /// Where each record ends in `data`.
-    pub ends: Vec<u32>,
-    pub indexes: Vec<u64>,
-    /// Empty if the file is not timed.
-    pub times: Vec<i64>,
-}
 
 /// A batch in which some subtrees have been tied, hash by hash, to a root that has its receipt.
 pub(super) struct Authentic<'a> {
     file: &'a File,
     entry: Entry,
     id: BatchId,
+    pub receipt: [u8; G1::LEN],
     pub layout: Layout,
     bytes: &'a [u8],
 }
@@ -45,22 +33,22 @@ impl File {
 
     /// Decrypts what a ticket covers. `bytes` is as long as the batch, and filled in where its plan says.
     pub fn decrypt(&self, ticket: &[u8], bytes: &[u8]) -> Result<Records> {
-        let Ticket { cover: Cover { entry, selection, nodes }, node_keys } = decode("a ticket", ticket)?;
-        if node_keys.len() != nodes.len() {
-            return Err(Error::invalid("a ticket must hold a key for each node"));
-        }
+        let Ticket { cover: Cover { entry, selection, nodes }, keys } = decode("a ticket", ticket)?;
         let batch = self.authenticate(entry, &nodes, bytes)?;
-        let mut records = Records::default();
-        for (node, node_key) in nodes.iter().zip(node_keys) {
-            for (slot, seed) in batch.seeds_under(node, node_key)? {
-                if slot < batch.layout.tree.leaf_count() {
-                    batch.read_leaf(slot, &seed, selection, &mut records).ok_or_else(|| {
-                        entry.damaged(
-                            "its writer put records in a leaf that do not match the leaf's count or span",
-                        )
-                    })?;
-                }
+        let subtrees: Result<Vec<_>> = match keys {
+            Keys::Nodes(keys) if keys.len() == nodes.len() => {
+                nodes.iter().zip(keys).map(|(node, key)| batch.seeds_under(node, key)).collect()
             }
+            Keys::Masks(masks) if masks.len() == nodes.len() => {
+                nodes.iter().zip(&masks).map(|(leaf, mask)| batch.unmask(leaf, mask)).collect()
+            }
+            _ => Err(Error::invalid("a ticket must hold a key for each node")),
+        };
+        let mut records = Records::default();
+        for (slot, seed) in
+            subtrees?.iter().flatten().filter(|(slot, _)| *slot < batch.layout.tree.leaf_count())
+        {
+            batch.read_leaf(*slot, seed, selection, &mut records).ok_or_else(|| entry.damaged(FALSE_LEAF))?;
         }
         Ok(records)
     }
@@ -76,7 +64,7 @@ impl File {
         if bytes.len() != layout.len() {
             return Err(entry.damaged("it is cut off"));
         }
-        if !Subject::batch(id).is_signed(self.public_key(), &front.receipt) {
+        if !Subject::batch(id).is_signed(self.receipt_key(), &front.receipt) {
             return Err(entry.damaged("its receipt does not hold, so its writer did not write it"));
         }
         if !nodes.iter().all(|node| layout.tree.has(node)) {
@@ -88,10 +76,10 @@ impl File {
         if bytes[layout.hash(reached.len() - 1)] != entry.header.root.0 || !(0..reached.len()).all(holds) {
             return Err(entry.damaged("its contents do not match its Merkle root"));
         }
-        if nodes == [*layout.tree.root()] && layout.seals_hash(bytes) != entry.seals {
+        if reached.iter().all(|&reached| reached) && layout.seals_hash(bytes) != entry.seals {
             return Err(entry.damaged("its seals do not match the manifest"));
         }
-        Ok(Authentic { file: self, entry, id, layout, bytes })
+        Ok(Authentic { file: self, entry, id, receipt: front.receipt, layout, bytes })
     }
 }
 
@@ -106,7 +94,19 @@ impl Authentic<'_> {
             Scheme::Hise => (tree.under(node.position, 0))
                 .map(|leaf| Some((leaf, self.unseal(leaf, node.position.level, node_key)?)))
                 .collect(),
+            Scheme::Atse => None,
         };
+        self.committed(seeds)
+    }
+
+    /// Under `atse`, the seed of one leaf.
+    fn unmask(&self, leaf: &Node, mask: &Seed) -> Result<Vec<(usize, Seed)>> {
+        let slot = self.layout.tree.slot(leaf.position);
+        let masked = self.bytes[self.layout.seal(slot)].first_chunk();
+        self.committed(masked.map(|masked| vec![(slot, mask.xor(&Seed(*masked)))]))
+    }
+
+    fn committed(&self, seeds: Option<Vec<(usize, Seed)>>) -> Result<Vec<(usize, Seed)>> {
         let committed =
             |(slot, seed): &(usize, Seed)| seed.opens(&self.bytes[self.layout.frame(*slot)][..32]);
         seeds
@@ -120,40 +120,22 @@ impl Authentic<'_> {
         let r: G2 = decode("", &self.bytes[self.layout.frame(slot)][32..]).ok()?;
         let s: G1 = decode("", s_values.chunks(G1::LEN).nth(opener.into())?).ok()?;
         let shared = seal::shared_secret(self.file.public_key(), node_key, &r, s);
-        Some(seal::mask(&Seed(*masked), &shared, self.id, self.layout.tree.nodes[slot].position))
+        Some(seal::mask(&shared, self.id, self.layout.tree.nodes[slot].position).xor(&Seed(*masked)))
     }
 
     fn read_leaf(&self, slot: usize, seed: &Seed, selection: Selection, records: &mut Records) -> Option<()> {
-        let Part { first, count, span } = self.entry.header.part(&self.layout.tree.nodes[slot]);
-        let mut plaintext = self.bytes[self.layout.ciphertext(slot)].to_vec();
-        seed.apply_cipher(first, &mut plaintext);
-
-        let mut rest = plaintext.as_slice();
-        if let Some(preamble) = &self.file.head.preamble {
-            let key = Seed(take(&mut rest)?);
-            if records.preamble.is_empty() {
-                records.preamble = preamble.decrypt(&key)?;
-            }
+        let (head, part) = (&self.file.head, self.entry.header.part(&self.layout.tree.nodes[slot]));
+        let key = records.add_leaf(
+            &head.header,
+            &part,
+            seed,
+            &self.bytes[self.layout.ciphertext(slot)],
+            selection,
+        )?;
+        if let Some((preamble, key)) = head.preamble.as_ref().zip(key).filter(|_| records.preamble.is_empty())
+        {
+            records.preamble = preamble.decrypt(&key)?;
         }
-        for index in first..first + u64::from(count) {
-            let time =
-                if self.file.header().timed { Some(i64::from_le_bytes(take(&mut rest)?)) } else { None };
-            if time.is_some_and(|time| !span.is_some_and(|span| span.holds(time))) {
-                return None;
-            }
-            let len = u32::from_le_bytes(take(&mut rest)?);
-            let record = rest.split_off(..len as usize)?;
-            if selection.takes(index, time) {
-                records.data.extend_from_slice(record);
-                records.ends.push(records.data.len() as u32);
-                records.indexes.push(index);
-                records.times.extend(time);
-            }
-        }
-        rest.is_empty().then_some(())
+        Some(())
     }
-}
-
-fn take<const N: usize>(bytes: &mut &[u8]) -> Option<[u8; N]> {
-    bytes.split_off(..N)?.try_into().ok()
 }

@@ -11,6 +11,7 @@ use std::rc::Rc;
 use super::header::FileHeader;
 use super::key::PublicKey;
 use super::query::{Query, Step};
+use super::receipt::ReceiptKey;
 use super::seed::Seed;
 use crate::codec::{Decode, Encode, check_version, decode, encode};
 use crate::hash::{Digest, Domain};
@@ -116,10 +117,10 @@ impl Head {
     }
 }
 
-/// A head whose key is a certified records key of this cluster. Receipts vouch for the rest of it.
+/// A head whose key is a certified key of this cluster, of its scheme's kind. Receipts vouch for the rest of it.
 pub struct File {
     pub(super) head: Head,
-    key: Rc<Key>,
+    pub(super) key: Rc<Key>,
 }
 
 impl File {
@@ -127,8 +128,10 @@ impl File {
         let head = Head::from_bytes(head)?;
         keyring.cluster().check_owns("the file", head.header.cluster)?;
         let key = keyring.verify(&head.certificate)?;
-        PublicKey::of(&key)?;
-        if head.header.key != key.id || head.header.preamble != head.preamble.as_ref().map(Preamble::digest) {
+        if head.header.key != key.id
+            || head.header.scheme.kind() != key.public.kind()
+            || head.header.preamble != head.preamble.as_ref().map(Preamble::digest)
+        {
             return Err(Error::damaged("the file's header is damaged: its parts do not match"));
         }
         Ok(Self { head, key })
@@ -143,7 +146,11 @@ impl File {
     }
 
     pub(super) fn public_key(&self) -> &PublicKey {
-        PublicKey::of(&self.key).expect("the constructor checked the kind")
+        PublicKey::of(&self.key).expect("this is asked only of a file whose scheme has such a key")
+    }
+
+    pub(super) fn receipt_key(&self) -> &ReceiptKey {
+        ReceiptKey::of(&self.key).expect("the constructor checked the kind")
     }
 
     pub(super) fn request(&self, step: Step) -> Request {

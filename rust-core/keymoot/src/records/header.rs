@@ -13,7 +13,8 @@ use crate::algebra::G1;
 use crate::cluster::ClusterId;
 use crate::codec::{Decode, Encode, Hex};
 use crate::hash::{Digest, Domain};
-use crate::keys::KeyId;
+use crate::holder::Holder;
+use crate::keys::{KeyId, Kind};
 use crate::request::Part;
 use crate::text::{Labels, Line};
 
@@ -31,6 +32,14 @@ pub enum Scheme {
     Keytree,
     /// Only leaves have seals, and the key of any node above a leaf opens its seal.
     Hise,
+    /// Only leaves have seals, and each has a key of its own. It takes a key of kind `atse`.
+    Atse,
+}
+
+impl Scheme {
+    pub fn kind(self) -> Kind {
+        if self == Self::Atse { Kind::Atse } else { Kind::Records }
+    }
 }
 
 /// What all the batches of a file have in common.
@@ -66,6 +75,8 @@ pub struct BatchHeader {
     pub outline: Digest,
     /// The Merkle root, the paper's `X_ε`.
     pub root: Digest,
+    /// Under `atse`, the one run of the writer that may have the batch's left key.
+    pub holder: Option<Holder>,
 }
 
 impl BatchHeader {

@@ -5,6 +5,7 @@
 
 use std::cell::OnceCell;
 
+use super::ReceiptKey;
 use crate::Result;
 use crate::algebra::{G1, G2, Prepared, Scalar, Secret};
 use crate::codec::{Decode, Encode};
@@ -17,9 +18,9 @@ use crate::shamir::Sharing;
 pub struct PublicKey {
     pub(super) alpha: Sharing<G1>,
     pub(super) beta: Sharing<G2>,
-    pub(super) gamma: Sharing<G2>,
+    pub(super) gamma: ReceiptKey,
     #[borsh(skip)]
-    prepared: [OnceCell<Prepared>; 2],
+    pp: OnceCell<Prepared>,
 }
 
 #[derive(Encode, Decode)]
@@ -36,7 +37,7 @@ pub(crate) async fn generate(
     let alpha = share_random(rounds, rng).await?;
     let beta = share_random(rounds, rng).await?;
     let gamma = share_random(rounds, rng).await?;
-    let public = PublicKey { alpha: alpha.0, beta: beta.0, gamma: gamma.0, prepared: Default::default() };
+    let public = PublicKey { alpha: alpha.0, beta: beta.0, gamma: gamma.0.into(), pp: Default::default() };
     Ok((public, SecretShare { alpha: alpha.1, beta: beta.1, gamma: gamma.1 }))
 }
 
@@ -51,17 +52,12 @@ impl PublicKey {
     }
 
     pub(crate) fn constant_terms(&self) -> (G1, G2, G2) {
-        (self.alpha.public_key(), self.beta.public_key(), self.gamma.public_key())
+        (self.alpha.public_key(), self.beta.public_key(), self.gamma.sharing.public_key())
     }
 
     /// `pp = g2^β`.
     pub(super) fn pp(&self) -> &Prepared {
-        self.prepared[0].get_or_init(|| Prepared::new(&self.beta.public_key()))
-    }
-
-    /// `g2^γ`.
-    pub(super) fn receipt_key(&self) -> &Prepared {
-        self.prepared[1].get_or_init(|| Prepared::new(&self.gamma.public_key()))
+        self.pp.get_or_init(|| Prepared::new(&self.beta.public_key()))
     }
 }
 

@@ -9,8 +9,8 @@ use tsify::Tsify;
 use super::batch::{Entry, MAX_BATCH_LEN};
 use super::file::{self, File, Head};
 use super::header::FileHeader;
-use super::query::{ManifestAnswer, Step};
-use super::receipt::Subject;
+use super::query::Step;
+use super::receipt::{ReceiptAnswer, Subject};
 use super::{Selection, Span};
 use crate::algebra::G1;
 use crate::codec::{Decode, Encode, decode, encode};
@@ -86,7 +86,7 @@ impl SignManifest {
 }
 
 impl Protocol for SignManifest {
-    type Answer = ManifestAnswer;
+    type Answer = ReceiptAnswer;
     type Combined = G1;
     type Output = Vec<u8>;
 
@@ -94,11 +94,11 @@ impl Protocol for SignManifest {
         self.file.request(Step::SignManifest(self.digest))
     }
 
-    fn check(&self, server: ServerId, answer: &ManifestAnswer, context: Hasher) -> bool {
-        answer.is_proved(self.file.public_key(), server, self.subject, context)
+    fn check(&self, server: ServerId, answer: &ReceiptAnswer, context: Hasher) -> bool {
+        self.subject.check(self.file.receipt_key(), server, answer, context)
     }
 
-    fn combine(&self, answers: &Answers<ManifestAnswer>) -> Result<G1, Vec<ServerId>> {
+    fn combine(&self, answers: &Answers<ReceiptAnswer>) -> Result<G1, Vec<ServerId>> {
         Ok(answers.lagrange().combine(answers.values().map(|answer| answer.receipt)))
     }
 
@@ -114,7 +114,7 @@ pub struct Location {
     pub len: u32,
     pub leaves: u32,
     pub records: Part,
-    /// How much of the batch [`File::plan`] needs: nothing, if all of it is selected.
+    /// How much of the batch [`File::plan`] needs: nothing, if one key opens all that is selected.
     pub front_len: usize,
     pub entry: Vec<u8>,
 }
@@ -124,7 +124,7 @@ impl File {
     pub fn locate(&self, tail: &[u8], size: u64, selection: Selection) -> Result<Vec<Location>> {
         let (start, manifest) = self.head.read_manifest(tail, size)?;
         let subject = Subject::manifest(self.header(), &ENTRIES.hash(&manifest.entries));
-        if !subject.is_signed(self.public_key(), &manifest.receipt) {
+        if !subject.is_signed(self.receipt_key(), &manifest.receipt) {
             return Err(Error::damaged(
                 "the file's header or manifest was changed: its receipt does not hold",
             ));
@@ -147,7 +147,7 @@ impl File {
                 offset,
                 len: entry.len,
                 leaves: entry.header.leaves.get(),
-                front_len: if selection.takes_all_of(&all) { 0 } else { entry.front_len() },
+                front_len: if self.opens_at_root(selection, &all) { 0 } else { entry.front_len() },
                 entry: encode(entry),
                 records: all,
             })

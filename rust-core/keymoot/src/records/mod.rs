@@ -7,8 +7,9 @@
 //! To write, [`Batcher`] cuts records into batches, a [`Draft`] of each is sealed by the servers,
 //! and [`SignManifest`] ends the file. To read, [`File::locate`] finds the batches that a
 //! [`Selection`] touches, [`File::plan`] covers it with tree nodes, [`Open`] fetches their keys,
-//! and [`File::decrypt`] checks and decrypts.
+//! and [`File::decrypt`] checks and decrypts. The [`atse`] scheme shares all of that but the two requests.
 
+pub mod atse;
 mod batch;
 mod batcher;
 mod decrypt;
@@ -16,6 +17,7 @@ mod draft;
 mod file;
 mod header;
 pub(crate) mod key;
+mod leaf;
 mod manifest;
 mod open;
 mod plan;
@@ -26,18 +28,21 @@ mod seal;
 mod seed;
 mod span;
 mod tree;
+mod unsealed;
 
 pub use batcher::{Batcher, FileOptions, MAX_RECORD_LEN, ReadyBatch};
-pub use decrypt::Records;
-pub use draft::{Draft, SealedBatch};
+pub use draft::Draft;
 pub use file::{File, Head, head_len, tail_len};
 pub use header::{FileHeader, Scheme};
+pub use leaf::Records;
 pub use manifest::{FileInfo, Location, MAX_BATCHES, SignManifest};
 pub use open::Open;
 pub use plan::{Plan, Selection};
 pub(crate) use query::Query;
+pub(crate) use receipt::ReceiptKey;
 pub use salvage::{BATCH_START_LEN, Remains, Salvaged, find_batch};
 pub use span::{Grain, Span};
+pub use unsealed::SealedBatch;
 
 #[cfg(test)]
 mod tests;

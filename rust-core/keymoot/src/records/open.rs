@@ -1,8 +1,10 @@
 //! Fetches node keys: the two rounds of the paper's `DistGrDec`, for many batches at once.
 
 use super::file::File;
+use super::key::PublicKey;
 use super::plan::Cover;
 use super::query::{OpenAnswer, OpenBases, Step, Wanted};
+use super::seed::Seed;
 use crate::Result;
 use crate::algebra::G1;
 use crate::codec::{Decode, Encode, decode, encode};
@@ -18,22 +20,35 @@ pub struct Open {
     bases: OpenBases,
 }
 
-/// A cover with the key `z̃` of each of its nodes.
+/// A cover, with what opens each of its nodes.
 #[derive(Encode, Decode)]
 pub(super) struct Ticket {
     pub cover: Cover,
-    pub node_keys: Vec<G1>,
+    pub keys: Keys,
+}
+
+#[derive(Encode, Decode)]
+pub(super) enum Keys {
+    /// Each node's `z̃`.
+    Nodes(Vec<G1>),
+    /// Under `atse`, the mask on each leaf's seed.
+    Masks(Vec<Seed>),
 }
 
 impl Open {
     /// `covers` come from [`File::plan`].
     pub fn new(file: File, covers: &[Vec<u8>]) -> Result<Self> {
-        let covers = covers.iter().map(|cover| decode("a cover", cover)).collect::<Result<Vec<Cover>>>()?;
-        let wanted = Wanted::try_from(Vec::from_iter(
-            covers.iter().map(|cover| (cover.entry.header, cover.nodes.clone())),
-        ))?;
+        PublicKey::of(&file.key)?;
+        let (covers, wanted) = wanted_by(covers)?;
         Ok(Self { bases: OpenBases::new(file.header(), &wanted), file, covers, wanted })
     }
+}
+
+pub(super) fn wanted_by(covers: &[Vec<u8>]) -> Result<(Vec<Cover>, Wanted)> {
+    let covers = covers.iter().map(|cover| decode("a cover", cover)).collect::<Result<Vec<Cover>>>()?;
+    let wanted =
+        Vec::from_iter(covers.iter().map(|cover| (cover.entry.header, cover.nodes.clone()))).try_into()?;
+    Ok((covers, wanted))
 }
 
 impl Protocol for Open {
@@ -59,8 +74,10 @@ impl Protocol for Open {
 
     fn finish(self, node_keys: Vec<G1>) -> Result<Vec<Vec<u8>>> {
         let mut node_keys = node_keys.into_iter();
-        let ticket =
-            |cover: Cover| Ticket { node_keys: node_keys.by_ref().take(cover.nodes.len()).collect(), cover };
+        let ticket = |cover: Cover| Ticket {
+            keys: Keys::Nodes(node_keys.by_ref().take(cover.nodes.len()).collect()),
+            cover,
+        };
         Ok(self.covers.into_iter().map(ticket).map(|ticket| encode(&ticket)).collect())
     }
 }

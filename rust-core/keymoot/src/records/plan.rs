@@ -8,6 +8,7 @@ use tsify::Tsify;
 use super::Span;
 use super::batch::{Entry, Layout};
 use super::file::File;
+use super::header::Scheme;
 use super::tree::Node;
 use crate::codec::{Decode, Encode, decode, encode};
 use crate::request::Part;
@@ -43,7 +44,7 @@ impl Selection {
         }
     }
 
-    pub(super) fn takes_all_of(self, part: &Part) -> bool {
+    fn takes_all_of(self, part: &Part) -> bool {
         match self {
             Self::All | Self::Preamble => self.touches(part),
             Self::Records { start, end } => start <= part.first && part.first + u64::from(part.count) <= end,
@@ -80,6 +81,11 @@ pub struct Plan {
 }
 
 impl File {
+    /// Whether the key of a batch's root is what to ask for. Under `atse` only leaves have keys.
+    pub(super) fn opens_at_root(&self, selection: Selection, batch: &Part) -> bool {
+        selection.takes_all_of(batch) && self.header().scheme != Scheme::Atse
+    }
+
     /// Plans the reading of one located batch, of which `front` is the part that its location names.
     ///
     /// A location names none of a batch that is selected whole. If `selection` reaches outside
@@ -96,7 +102,7 @@ impl File {
         let mut withheld = Vec::new();
         let barred =
             |node: &Node| permitted.zip(node.span).is_some_and(|(window, span)| !window.contains(span));
-        let whole = selection.takes_all_of(&entry.header.part(&root));
+        let whole = self.opens_at_root(selection, &entry.header.part(&root));
         let (nodes, ranges) = if whole && !barred(&root) {
             (vec![root], Vec::from([Range { start: 0, end: entry.len as usize }]))
         } else if whole && front.is_empty() {
@@ -107,9 +113,16 @@ impl File {
             let touched = |leaf: &Node| selection.touches(&entry.header.part(leaf));
             let leaves = layout.tree.nodes[..layout.tree.leaf_count()].iter();
             withheld.extend(
-                leaves.filter(|leaf| touched(leaf) && barred(leaf)).map(|leaf| entry.header.part(leaf)),
+                leaves
+                    .clone()
+                    .filter(|leaf| touched(leaf) && barred(leaf))
+                    .map(|leaf| entry.header.part(leaf)),
             );
-            let nodes = layout.tree.cover(|leaf| touched(leaf) && !barred(leaf));
+            let wanted = |leaf: &Node| touched(leaf) && !barred(leaf);
+            let nodes = match self.header().scheme {
+                Scheme::Atse => leaves.copied().filter(wanted).collect(),
+                _ => layout.tree.cover(wanted),
+            };
             let ranges = ranges_for(&layout, &nodes);
             (nodes, ranges)
         };

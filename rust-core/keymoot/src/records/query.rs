@@ -1,43 +1,44 @@
 //! What a server does with a records key, and the statement that it proves about each answer.
 
-use ff::Field;
-
-use super::header::{BatchHeader, FileHeader, MAX_LEAVES};
+use super::atse;
+use super::header::{BatchHeader, BatchId, FileHeader, MAX_LEAVES, Scheme};
 use super::key::{PublicKey, SecretShare};
 use super::receipt::Subject;
 use super::tree::Node;
-use crate::algebra::{Exponent, G1, G2, Group, Gt, Prepared, Scalar, pairing_product};
+use crate::algebra::{G1, G2, Group, Gt, Prepared, Scalar, pairing_product};
 use crate::codec::{Decode, Encode, decode_via, encode};
-use crate::hash::{Digest, Domain, Hasher};
-use crate::keys::KeyShare;
+use crate::committee::Committee;
+use crate::dprf::coefficients;
+use crate::hash::{Digest, Hasher};
+use crate::keys::{KeyShare, Kind};
 use crate::proof::{Equation, Proof, Relation};
 use crate::random::Rng;
 use crate::request::{FileUsage, Operation, Usage};
 use crate::shamir::ServerId;
 use crate::{Error, Result};
 
-const COEFFICIENT: Domain = Domain("records/v1/coefficient");
-
 /// The most node keys in one request: enough for any cover of one batch.
 pub const MAX_NODES: usize = MAX_LEAVES as usize;
 
-#[derive(Encode, Decode)]
+#[derive(Clone, Encode, Decode)]
 pub struct Query {
     pub(super) file: FileHeader,
     pub(super) step: Step,
 }
 
-#[derive(Encode, Decode)]
+#[derive(Clone, Encode, Decode)]
 pub(super) enum Step {
     Seal(BatchHeader),
     /// The hash of the manifest's entries.
     SignManifest(Digest),
     Open(Wanted),
+    /// Under `atse`.
+    OpenLeaves(Committee, Wanted),
 }
 
 /// Nodes of one or more batches.
 #[derive(Clone, Encode)]
-pub(super) struct Wanted(Vec<(BatchHeader, Vec<Node>)>);
+pub struct Wanted(Vec<(BatchHeader, Vec<Node>)>);
 
 impl TryFrom<Vec<(BatchHeader, Vec<Node>)>> for Wanted {
     type Error = Error;
@@ -53,80 +54,61 @@ impl TryFrom<Vec<(BatchHeader, Vec<Node>)>> for Wanted {
 }
 decode_via!(Wanted, Vec<(BatchHeader, Vec<Node>)>);
 
+impl Wanted {
+    pub fn by_batch<'a>(&'a self, file: &'a FileHeader) -> impl Iterator<Item = (BatchId, &'a [Node])> {
+        self.0.iter().map(|(batch, nodes)| (batch.id(file), nodes.as_slice()))
+    }
+}
+
 impl Query {
-    pub fn usage(&self) -> Usage {
-        let (operation, parts) = match &self.step {
-            Step::Seal(batch) => (Operation::Encrypt, vec![batch.part(&batch.root_node())]),
-            Step::SignManifest(_) => (Operation::Encrypt, Vec::new()),
-            Step::Open(Wanted(batches)) => {
+    pub fn usage(&self) -> (Kind, Usage) {
+        let FileHeader { id, writer, dataset, labels, timed, scheme, .. } = self.file.clone();
+        let (operation, holder, parts) = match &self.step {
+            Step::Seal(batch) => (Operation::Encrypt, batch.holder, vec![batch.part(&batch.root_node())]),
+            Step::SignManifest(_) => (Operation::Encrypt, None, Vec::new()),
+            Step::Open(Wanted(batches)) | Step::OpenLeaves(_, Wanted(batches)) => {
                 let parts =
                     batches.iter().flat_map(|(batch, nodes)| nodes.iter().map(|node| batch.part(node)));
-                (Operation::Decrypt, parts.collect())
+                (Operation::Decrypt, None, parts.collect())
             }
         };
-        let FileHeader { id, writer, dataset, labels, timed, .. } = self.file.clone();
-        let elements = parts.iter().map(|part| u64::from(part.count)).sum();
-        Usage {
-            operation,
-            elements,
+        let usage = Usage {
+            elements: parts.iter().map(|part| u64::from(part.count)).sum(),
+            // Readers take a receipt as proof of who wrote.
+            caller: (operation == Operation::Encrypt).then(|| writer.clone()),
+            holder,
             file: Some(FileUsage { id: id.to_string(), writer, dataset, labels, timed, parts }),
-        }
+            ..Usage::new(operation, 0)
+        };
+        (scheme.kind(), usage)
     }
 
     pub fn evaluate(&self, share: &KeyShare, context: Hasher, rng: &mut Rng) -> Result<Vec<u8>> {
-        let (key, secret, me) = (PublicKey::of(&share.key)?, SecretShare::of(share)?, share.server);
-        if self.file.cluster != share.key.cluster || self.file.key != share.key.id {
+        let (file, me) = (&self.file, share.server);
+        if file.cluster != share.key.cluster || file.key != share.key.id {
             return Err(Error::invalid("the file's header names another key than the request"));
         }
+        if file.scheme.kind() != share.key.public.kind() {
+            return Err(share.key.wrong_kind());
+        }
+        let (key, secret) = (|| PublicKey::of(&share.key), || SecretShare::of(share));
         Ok(match &self.step {
+            Step::Seal(batch) if file.scheme == Scheme::Atse => {
+                atse::answer_seal(file, batch, share, context, rng)?
+            }
             Step::Seal(batch) => {
-                encode(&SealBases::new(&self.file, batch).answer(key, secret, me, context, rng))
+                encode(&SealBases::new(file, batch).answer(key()?, secret()?, me, context, rng))
             }
             Step::SignManifest(entries) => {
-                let subject = Subject::manifest(&self.file, entries);
-                let receipt = subject.0.pow(&secret.gamma);
-                let (is_gamma, is_receipt) = receipt_statement(key, me, subject, receipt);
-                encode(&ManifestAnswer {
-                    receipt,
-                    proof: Proof::prove(context, &[&is_gamma, &is_receipt], [&secret.gamma], rng),
-                })
+                encode(&Subject::manifest(file, entries).answer(share, context, rng)?)
             }
             Step::Open(wanted) => {
-                encode(&OpenBases::new(&self.file, wanted).answer(key, secret, me, context, rng))
+                encode(&OpenBases::new(file, wanted).answer(key()?, secret()?, me, context, rng))
+            }
+            Step::OpenLeaves(committee, wanted) => {
+                atse::answer_open(file, committee, wanted, share, context, rng)?
             }
         })
-    }
-}
-
-/// `receipt = subject^(γ_i)`, with `γ_i` as the first witness.
-fn receipt_statement<const N: usize>(
-    key: &PublicKey,
-    server: ServerId,
-    subject: Subject,
-    receipt: G1,
-) -> (Equation<G2, N>, Equation<G1, N>) {
-    (
-        Equation::power(key.gamma.public_share(server), G2::generator(), 0),
-        Equation::power(receipt, subject.0, 0),
-    )
-}
-
-#[derive(Encode, Decode)]
-pub struct ManifestAnswer {
-    pub(super) receipt: G1,
-    proof: Proof<Scalar, 1>,
-}
-
-impl ManifestAnswer {
-    pub(super) fn is_proved(
-        &self,
-        key: &PublicKey,
-        server: ServerId,
-        subject: Subject,
-        context: Hasher,
-    ) -> bool {
-        let (is_gamma, is_receipt) = receipt_statement(key, server, subject, self.receipt);
-        self.proof.verifies(context, &[&is_gamma, &is_receipt])
     }
 }
 
@@ -178,7 +160,7 @@ impl SealBases {
         receipt: G1,
         run: impl FnOnce(Statement) -> T,
     ) -> T {
-        let (is_gamma, is_receipt) = receipt_statement(key, server, self.subject, receipt);
+        let (is_gamma, is_receipt) = self.subject.statement(&key.gamma, server, receipt);
         let is_alpha = Equation::power(key.alpha.public_share(server), G1::generator(), 1);
         run(&[&is_gamma, &is_receipt, &is_alpha, &Equation::power(paired, self.paired, 1)])
     }
@@ -202,10 +184,9 @@ pub struct OpenAnswer {
 }
 
 impl OpenBases {
-    pub fn new(file: &FileHeader, Wanted(wanted): &Wanted) -> Self {
+    pub fn new(file: &FileHeader, wanted: &Wanted) -> Self {
         let mut bases = Self { batches: Vec::new(), nodes: Vec::new() };
-        for (batch, nodes) in wanted {
-            let id = batch.id(file);
+        for (id, nodes) in wanted.by_batch(file) {
             bases.batches.push((id.point(), nodes.len()));
             bases.nodes.extend(nodes.iter().map(|node| id.node_point(node)));
         }
@@ -244,10 +225,7 @@ impl OpenBases {
         run: impl FnOnce(Hasher, Statement) -> T,
     ) -> T {
         let context = context.and(&G1::encode_all(node_keys));
-        let outputs = context.clone().finish();
-        let coefficient = |j: usize| Scalar::short(COEFFICIENT.hasher().and(&(outputs, j as u32)));
-        let c: Vec<Scalar> =
-            (0..node_keys.len()).map(|j| if j == 0 { Scalar::ONE } else { coefficient(j) }).collect();
+        let c: Vec<Scalar> = coefficients(&context, node_keys.len());
 
         let mut rest = c.iter();
         let (a, c_of_batch): (Vec<G1>, Vec<Scalar>) =

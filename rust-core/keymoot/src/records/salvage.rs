@@ -13,7 +13,7 @@ use crate::codec::{decode, encode};
 use crate::{Error, Result};
 
 /// How many bytes of a batch [`find_batch`] must see.
-pub const BATCH_START_LEN: usize = Front::len(0, true);
+pub const BATCH_START_LEN: usize = Front::len(0, true, false);
 
 /// The offset and claimed length of the first thing in `bytes` that starts like a batch.
 pub fn find_batch(bytes: &[u8]) -> Option<(usize, u32)> {

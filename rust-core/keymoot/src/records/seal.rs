@@ -15,10 +15,9 @@ use crate::hash::Domain;
 
 const MASK: Domain = Domain("records/v1/mask");
 
-/// Puts on, or takes off, the mask of the seal at `position`. `shared` is `e(z, R)`.
-pub fn mask(seed: &Seed, shared: &Gt, batch: BatchId, position: Position) -> Seed {
-    let mask = Seed(MASK.hash(&(shared, batch, position)).0);
-    Seed(std::array::from_fn(|i| seed.0[i] ^ mask.0[i]))
+/// The mask on the seed at `position`. `shared` is `e(z, R)`, or under `atse` the leaf's whole key.
+pub fn mask(shared: &Gt, batch: BatchId, position: Position) -> Seed {
+    Seed(MASK.hash(&(shared, batch, position)).0)
 }
 
 /// `e(z, R)`, if `node_key` and `s` belong to the same node; noise otherwise.

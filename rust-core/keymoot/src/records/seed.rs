@@ -36,6 +36,10 @@ impl Seed {
         seeds
     }
 
+    pub fn xor(&self, other: &Self) -> Self {
+        Self(std::array::from_fn(|i| self.0[i] ^ other.0[i]))
+    }
+
     pub fn commitment(&self) -> Digest {
         COMMITMENT.hash(self)
     }

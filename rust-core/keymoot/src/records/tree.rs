@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::Span;
 use crate::codec::{Decode, Encode};
 
-const FAN_OUT: u32 = 4;
+pub const FAN_OUT: u32 = 4;
 
 /// Level 0 holds the leaves; the last node of a level may have fewer than four children.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Encode, Decode)]

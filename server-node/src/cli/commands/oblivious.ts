@@ -1,10 +1,10 @@
 // The commands that take a line and give a line of hexadecimal.
 
 import { type Keymoot, KeymootError, type OprfOptions, verifyBlsBatch } from "@keymoot/sdk";
-import { counted, loadCore, wasm } from "@keymoot/sdk/internal";
+import { counted } from "@keymoot/sdk/internal";
 import { type Command, Option } from "commander";
-import { readRecords } from "../../formats/index.ts";
 import { openStream, refuseOverwritingInput } from "../input.ts";
+import { linesOf } from "../lines.ts";
 import { reasonOption, wholeNumber } from "../options.ts";
 import { writeOutput } from "../output.ts";
 import { withProgress } from "../progress.ts";
@@ -107,35 +107,4 @@ function byLine(error: unknown, before: number): unknown {
     error.code,
     error.message.replace(/^\w+ (\d+)/, (_, i) => `line ${before + Number(i) + 1}`),
   );
-}
-
-/** Lines without their endings, or a byte order mark, so that it does not matter what saved the file. */
-async function* linesOf(chunks: AsyncIterable<Uint8Array>, hex = false): AsyncGenerator<Uint8Array[]> {
-  await loadCore();
-  const { preamble, records } = await readRecords(chunks, {
-    format: "lines",
-    maxRecordBytes: wasm.maxRecordBytes(),
-  });
-  let line = 0;
-  for await (const group of records) {
-    yield Array.from(group, ({ data }) => {
-      if (
-        line++ === 0 &&
-        preamble.length === 0 &&
-        /^(fffe|feff)/.test(Buffer.from(data.subarray(0, 2)).toString("hex"))
-      ) {
-        throw new KeymootError(
-          "INVALID_INPUT",
-          "the input is UTF-16: save it as UTF-8, or give its bytes with --hex",
-        );
-      }
-      const text = Buffer.from(data.buffer, data.byteOffset, data.length)
-        .toString("latin1")
-        .replace(/\r?\n$|\r$/, "");
-      if (!hex) return data.subarray(0, text.length);
-      if (!/^[\da-f]*$/i.test(text.trim()) || text.trim().length % 2)
-        throw new KeymootError("INVALID_INPUT", `line ${line} is not hexadecimal`);
-      return Buffer.from(text.trim(), "hex");
-    });
-  }
 }

@@ -19,6 +19,10 @@ import { apply, type OrderFlags, readOrder, submit } from "./orders.ts";
 
 interface RequestFlags extends WindowFlags, OrderFlags {
   op: string;
+  domain?: string;
+  left?: string[];
+  right?: string[];
+  recipient?: string[];
   label?: Record<string, string>;
 }
 
@@ -80,6 +84,7 @@ export function allow(
     ms === undefined ? undefined : formatTime(ms);
   const rule = {
     ...{ key, operations, dataset: flags.dataset, labels: flags.label },
+    ...{ domain: flags.domain, left: flags.left, right: flags.right, recipients: flags.recipient },
     ...{ from: time(from), to: time(to), expires: time(parseExpiry(flags)), quota: parseQuota(flags.quota) },
   };
   return withClient(command, async (kms) => {
@@ -106,6 +111,7 @@ export async function check(
     key: flags.key,
     dataset: flags.dataset,
     labels: flags.label ?? {},
+    ...{ domain: flags.domain, left: flags.left, right: flags.right, recipient: flags.recipient?.[0] },
     ...parseWindow(flags),
   };
   const explanation = explain(policy, principal, request, Date.now());

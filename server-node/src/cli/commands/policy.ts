@@ -10,6 +10,15 @@ function lazily<Name extends keyof Actions>(name: Name): (...args: unknown[]) =>
   return async (...args) => Reflect.apply((await import("./policy-actions.ts"))[name], undefined, args);
 }
 
+function addDerivationOptions(command: Command): Command {
+  const collect = (value: string, earlier: string[] = []): string[] => [...earlier, value];
+  return command
+    .option("--domain <name>", "the domain of derived keys, or a table's name")
+    .option("--left <input>", "a left input, or a table's row (repeatable)", collect)
+    .option("--right <input>", "a right input, or a table's column (repeatable)", collect)
+    .option("--recipient <name>", "whom identity-write writes to (repeatable)", collect);
+}
+
 export function addPolicyCommands(program: Command): void {
   const policy = program.command("policy").description("who may do what");
   policy
@@ -40,7 +49,9 @@ export function addPolicyCommands(program: Command): void {
     .option("--op <operation>", "the request's operation", "decrypt")
     .option("--dataset <name>", "the file's dataset", "default")
     .addOption(labelOption("one of the file's labels"));
-  addWindowOptions(check, "records").option("--json", "print JSON").action(lazily("check"));
+  addWindowOptions(addDerivationOptions(check), "records")
+    .option("--json", "print JSON")
+    .action(lazily("check"));
 
   const allow = program
     .command("allow")
@@ -56,7 +67,7 @@ export function addPolicyCommands(program: Command): void {
     .option("--name <name>", "the name to give a new identity")
     .option("--dataset <name>", "only in this dataset")
     .addOption(labelOption("only files with this label"));
-  addWindowOptions(allow, "only records")
+  addWindowOptions(addDerivationOptions(allow), "only records")
     .option("--expires <when>", "a duration such as 8h, or a time")
     .option("--quota <n/period>", "at most so many elements in a period, such as 1000/1h")
     .addOption(orderOption())

@@ -4,7 +4,7 @@ import { type Command, InvalidArgumentError, Option } from "commander";
 import { parseDuration } from "../../duration.ts";
 import { FORMATS } from "../../formats/index.ts";
 import { withRanges } from "../input.ts";
-import { addWindowOptions, labelOption, reasonOption, wholeNumber } from "../options.ts";
+import { addWindowOptions, labelOption, rangeOption, reasonOption, wholeNumber } from "../options.ts";
 import { decrypt, type Expectations } from "../records/decrypt.ts";
 import { encrypt } from "../records/encrypt.ts";
 import { recordThreads } from "../records/threads.ts";
@@ -20,7 +20,7 @@ export function addRecordsCommands(program: Command): void {
     .description("encrypt a file of records")
     .argument("[input]", "a file, http(s) URL or s3:// object (default: stdin)")
     .option("-o, --output <file>", OUTPUT)
-    .option("--key <name>", "a records key", "default")
+    .option("--key <name>", "a key of kind records or atse", "default")
     .addOption(
       new Option(
         "--format <format>",
@@ -29,7 +29,13 @@ export function addRecordsCommands(program: Command): void {
     )
     .option("--time-field <name>", "the column or field with each record's time")
     .option("--tz <zone>", "the zone of times that have none, such as UTC or Europe/Paris")
-    .addOption(new Option("--scheme <scheme>", "keytree by default").choices(["keytree", "hise"]))
+    .addOption(
+      new Option("--scheme <scheme>", "keytree by default, and atse under a key of that kind").choices([
+        "keytree",
+        "hise",
+        "atse",
+      ]),
+    )
     .option(
       "--grain <size>",
       "the least that can be granted: a number of records, or a duration such as 1s or 1m",
@@ -54,11 +60,7 @@ export function addRecordsCommands(program: Command): void {
     )
     .option("-o, --output <file>", OUTPUT);
   addExpectations(addWindowOptions(decryptCommand, "only records"))
-    .addOption(
-      new Option("--range <a:b>", "only records a to b-1, counted from 0")
-        .argParser(parseRange)
-        .conflicts(["from", "to"]),
-    )
+    .addOption(rangeOption())
     .option("--salvage", "read the whole batches of an unfinished or damaged file, and say what is missing")
     .option("--verbatim", "with many files, keep every header row and add no line ending between them")
     .addOption(reasonOption())
@@ -107,14 +109,6 @@ function parseFlush(text: string): number {
   const ms = text === "off" ? 0 : parseDuration(text);
   if (ms === undefined) throw new InvalidArgumentError("It must be a duration such as 500ms or 1m, or off.");
   return ms;
-}
-
-function parseRange(text: string): [number, number] {
-  const [, start, end] = /^(\d*):(\d*)$/.exec(text) ?? [];
-  const range: [number, number] = [Number(start), end === "" ? Number.POSITIVE_INFINITY : Number(end)];
-  if (!(range[0] <= range[1]))
-    throw new InvalidArgumentError("It must be A:B in whole numbers, with A ≤ B. Either may be left out.");
-  return range;
 }
 
 function printFile({ header, formatVersion, size, records, span, batches }: FileInfo): void {

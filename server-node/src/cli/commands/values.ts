@@ -19,6 +19,10 @@ interface ValueFlags {
 type Step = (kms: Keymoot, key: string, value: Uint8Array, flags: ValueFlags) => Promise<Uint8Array>;
 
 const KINDS: Partial<Record<Kind, { wrap: Step; unwrap: Step }>> = {
+  secrets: {
+    wrap: (kms, key, value, flags) => kms.secrets(key).wrap(value, flags),
+    unwrap: (kms, key, value, flags) => kms.secrets(key).unwrap(value, flags),
+  },
   elgamal: {
     wrap: (kms, key, value, flags) => kms.elgamal(key).encrypt(value, flags),
     unwrap: async (kms, key, value, flags) => Buffer.concat(await kms.elgamal(key).decrypt([value], flags)),

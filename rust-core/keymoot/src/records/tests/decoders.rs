@@ -2,8 +2,9 @@
 
 use super::super::batch::Front;
 use super::super::batcher::PlainBatch;
-use super::super::open::Ticket;
-use super::super::query::{MAX_NODES, ManifestAnswer, SealAnswer, Wanted};
+use super::super::open::{Keys, Ticket};
+use super::super::query::{MAX_NODES, SealAnswer, Wanted};
+use super::super::receipt::ReceiptAnswer;
 use super::*;
 use crate::codec::encode;
 use crate::testing::assert_refused;
@@ -114,7 +115,7 @@ fn answers() {
     let (file, entry) = (world.file(&written.head), written.entry(1));
     let answer = |request: Request| world.key.answer(1, &request.to_bytes()).unwrap();
     fuzz::decodes_canonically::<SealAnswer>(&answer(file.request(Step::Seal(entry.header))));
-    fuzz::decodes_canonically::<ManifestAnswer>(&answer(file.request(Step::SignManifest(entry.seals))));
+    fuzz::decodes_canonically::<ReceiptAnswer>(&answer(file.request(Step::SignManifest(entry.seals))));
     fuzz::decodes_canonically::<OpenAnswer>(&answer(world.open(&written, 1, FIRST_TWO).request()));
 }
 
@@ -129,7 +130,7 @@ fn tickets() {
         );
     });
     let mut short: Ticket = decode("", &ticket).unwrap();
-    short.node_keys.pop();
+    short.keys = Keys::Nodes(Vec::new());
     assert_refused(file.decrypt(&encode(&short), &written.batches[1]), "a key for each node");
 }
 

@@ -57,7 +57,8 @@ fn departure_2_a_stolen_writer_identity_cannot_read_history() {
         (header.id(file.header()), written.entry(0).read_front(Scheme::Keytree, batch).unwrap());
     let (commitment, r) = batch[layout.frame(0)].split_at(32);
     let (r, masked) = (decode::<G2>("", r).unwrap(), Seed(*batch[layout.seal(0)].first_chunk().unwrap()));
-    let unmasks = |shared| seal::mask(&masked, &shared, id, header.root_node().position).opens(commitment);
+    let unmasks =
+        |shared| seal::mask(&shared, id, header.root_node().position).xor(&masked).opens(commitment);
     let reads_history = |[one, two]: &[Vec<u8>; 2]| {
         let shares = one.windows(G1::LEN).zip(two.windows(G1::LEN));
         let mut points =

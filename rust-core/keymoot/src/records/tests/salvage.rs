@@ -56,7 +56,7 @@ fn a_cut_file_gives_its_whole_batches() {
 fn a_damaged_batch_is_a_gap_and_the_next_is_found() {
     let world = World::new();
     let written = world.write_pairs(Scheme::Keytree);
-    let receipt = Front::len(0, true) - 10;
+    let receipt = Front::len(0, true, false) - 10;
     for offset in [0, 1, 3, 5, receipt, written.batches[1].len() - 1] {
         let mut damaged = written.clone();
         damaged.batches[1] = flipped(&written.batches[1], offset);

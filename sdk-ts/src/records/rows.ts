@@ -1,0 +1,88 @@
+// Under `atse`, a record can leave its file, with its Merkle path, and be decrypted alone.
+
+import { describeRow, type FileHeader, type Records } from "../../wasm/keymoot.js";
+import type { Client } from "../client.ts";
+import { KeymootError } from "../errors.ts";
+import { inChunks, type ManyOptions, pack, toList } from "../many.ts";
+import { allOpened, bytesOfItem, openByKey, toItems } from "../values.ts";
+import { locateMs, openMs, readMs } from "./cost.ts";
+import { checkExpectations, type Expectations } from "./decrypt.ts";
+import { mergeReads } from "./ranges.ts";
+import { type RangeOptions, toSelection } from "./selection.ts";
+import { openFile, readTail, type Source } from "./source.ts";
+
+export interface ExtractOptions extends RangeOptions, Expectations {
+  signal?: AbortSignal;
+}
+
+/** Yields a row for each leaf that the range touches, after checking it. It needs no server. */
+export async function* extractRows(
+  { engine, core }: Client,
+  keyName: string,
+  source: Source,
+  options: ExtractOptions,
+): AsyncGenerator<Uint8Array> {
+  const selection = toSelection(options);
+  const file = await openFile(source, options.signal);
+  const tail = await readTail(file);
+  const { header, batches } = await engine.run(locateMs(tail.length), async (tasks) =>
+    tasks.locate(file.head, tail, file.size, selection),
+  );
+  checkExpectations(header, { ...options, key: keyName });
+  if (header.scheme !== "atse") {
+    throw new KeymootError(
+      "INVALID_INPUT",
+      `rows can be taken only out of an atse file, and this one's scheme is ${header.scheme}`,
+    );
+  }
+  for (const batch of batches) {
+    const { cover, ranges } = core.plan(
+      file.head,
+      batch.entry,
+      await file.read(batch.offset, batch.frontLength),
+      selection,
+    );
+    for (const { fetch } of mergeReads(file.read, [{ ...batch, ranges }])) {
+      const bytes = await fetch();
+      yield* await engine.run(readMs("verify", batch), async (tasks) =>
+        tasks.extractRows(file.head, cover, bytes),
+      );
+    }
+  }
+}
+
+/** The records of each row. Rows of one file go to the servers together. */
+export async function decryptRows(
+  client: Client,
+  keyName: string,
+  rows: Iterable<Uint8Array>,
+  options: ManyOptions & Expectations,
+): Promise<Records[]> {
+  const { signal, reason } = options;
+  const items = toItems(toList(rows, "row", Number.POSITIVE_INFINITY), {});
+  const versions = await client.keys.versions(keyName, "atse", signal);
+  const files = new Map<string, { certificate: Uint8Array }>();
+  const fileOf = (row: Uint8Array): { certificate: Uint8Array } => {
+    const header: FileHeader = describeRow(row);
+    checkExpectations(header, { ...options, key: keyName });
+    const key = versions.find(({ info }) => info.fingerprint === header.key.fingerprint);
+    if (!key) throw new KeymootError("WRONG_CLUSTER", "the row's key is not one of this cluster's");
+    const id = JSON.stringify(header);
+    const file = files.get(id) ?? { certificate: key.certificate };
+    files.set(id, file);
+    return file;
+  };
+  const opened = await openByKey(items, fileOf, options, ({ certificate }, group, onProgress) =>
+    inChunks(client, group, { size: 256, bytesOf: bytesOfItem, onProgress }, (chunk) => {
+      const costMs = { client: openMs("atse", items.length), server: openMs("atse", chunk.length) };
+      const rows = pack(chunk.map(({ bytes }) => bytes));
+      return client.exchange("openRows", [certificate, client.quorum.likely(), rows], {
+        signal,
+        reason,
+        certificate,
+        costMs,
+      });
+    }),
+  );
+  return allOpened(opened, "row");
+}

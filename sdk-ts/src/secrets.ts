@@ -1,0 +1,112 @@
+import { envelopeAddressee } from "../wasm/keymoot.js";
+import type { Bytes } from "./bytes.ts";
+import type { Client, RequestOptions } from "./client.ts";
+import { inChunks, type ManyOptions, toList, type VersionOptions } from "./many.ts";
+import {
+  type AssociatedOptions,
+  allOpened,
+  bytesOfItem,
+  MAX_VALUE_BYTES,
+  type Opened,
+  openByKey,
+  packItems,
+  toItems,
+} from "./values.ts";
+
+const VALUE_MS = 0.1;
+const CHUNK = { size: 512, bytesOf: bytesOfItem };
+
+/** What a call about one value accepts. */
+export interface ValueOptions extends RequestOptions {
+  /** Not secret and not stored, but needed, the same, to unwrap: where the value belongs, such as a row's id. */
+  associatedData?: Bytes;
+}
+
+/**
+ * Encrypts single values with DiSE, at one request each way. The servers see no value.
+ * Whoever may unwrap with a key can also wrap with it.
+ *
+ * ```ts
+ * const secrets = kms.secrets("tokens");
+ * const wrapped = await secrets.wrap(token, { associatedData: userId });
+ * await secrets.unwrap(wrapped, { associatedData: userId });
+ * ```
+ */
+export class SecretsKey {
+  readonly #client: Client;
+  readonly #name: string;
+
+  /** @internal */
+  constructor(client: Client, name: string) {
+    this.#client = client;
+    this.#name = name;
+  }
+
+  async wrap(value: Bytes, options?: ValueOptions & VersionOptions): Promise<Uint8Array> {
+    return (await this.wrapMany([value], options))[0] as Uint8Array;
+  }
+
+  async unwrap(ciphertext: Uint8Array, options?: ValueOptions): Promise<Uint8Array> {
+    return (await this.unwrapMany([ciphertext], options))[0] as Uint8Array;
+  }
+
+  /** For envelope encryption: use `key` with a cipher of your own, store `wrapped`, and `unwrap` it to read. */
+  async generateDataKey(
+    options?: ValueOptions & VersionOptions,
+  ): Promise<{ key: Uint8Array; wrapped: Uint8Array }> {
+    const key = crypto.getRandomValues(new Uint8Array(32));
+    return { key, wrapped: await this.wrap(key, options) };
+  }
+
+  async wrapMany(
+    values: Iterable<Bytes>,
+    options: ManyOptions & AssociatedOptions & VersionOptions = {},
+  ): Promise<Uint8Array[]> {
+    const [client, { keyVersion, signal, reason }] = [this.#client, options];
+    const items = toItems(toList(values, "value", MAX_VALUE_BYTES), options);
+    const [{ certificate }, writer] = await Promise.all([
+      client.keys.find(this.#name, "secrets", { version: keyVersion, signal }),
+      client.principal(signal),
+    ]);
+    return inChunks(client, items, { ...options, ...CHUNK }, (chunk) => {
+      const costMs = { client: VALUE_MS * items.length, server: 1 + VALUE_MS * chunk.length };
+      return client.exchange(
+        "wrapSecrets",
+        [certificate, client.quorum.likely(), writer, ...packItems(chunk)],
+        { signal, reason, certificate, costMs },
+      );
+    });
+  }
+
+  /** The values. If any ciphertext does not open, the error says which. */
+  async unwrapMany(
+    ciphertexts: Iterable<Uint8Array>,
+    options?: ManyOptions & AssociatedOptions,
+  ): Promise<Uint8Array[]> {
+    return allOpened(await this.unwrapEach(ciphertexts, options));
+  }
+
+  /** Each value, or its own error. */
+  async unwrapEach(
+    ciphertexts: Iterable<Uint8Array>,
+    options: ManyOptions & AssociatedOptions = {},
+  ): Promise<Opened[]> {
+    const [client, { signal, reason }] = [this.#client, options];
+    const items = toItems(toList(ciphertexts, "ciphertext", Number.POSITIVE_INFINITY), options);
+    const versions = await client.keys.versions(this.#name, "secrets", signal);
+    const fingerprints = versions.map(({ info }) => info.fingerprint);
+    const keyOf = (ciphertext: Uint8Array): Uint8Array =>
+      versions[envelopeAddressee("secrets", ciphertext, fingerprints)]?.certificate as Uint8Array;
+    return openByKey(items, keyOf, options, (certificate, group, onProgress) =>
+      inChunks(client, group, { ...CHUNK, onProgress }, (chunk) => {
+        const costMs = { client: VALUE_MS * items.length, server: 1 + VALUE_MS * chunk.length };
+        return client.exchange("unwrapSecrets", [certificate, client.quorum.likely(), ...packItems(chunk)], {
+          signal,
+          reason,
+          certificate,
+          costMs,
+        });
+      }),
+    );
+  }
+}
