@@ -1,4 +1,5 @@
 import { existsSync } from "node:fs";
+import { generateIdentity } from "@keymoot/sdk";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { TestCluster } from "./harness/cluster.ts";
 import { DAY, HEADER, HOUR, iso, ledger, TIMED_CSV } from "./harness/ledger.ts";
@@ -59,4 +60,26 @@ test("an error names its file, and record numbers do not span files", async () =
     stderr: expect.stringContaining("junk: this is not"),
   });
   expect(await decrypt("a", "b", "--range", "0:1")).toMatchObject({ status: 2, stdout: "" });
+});
+
+test("a leaf that is withheld in one file does not keep the next from being read", async () => {
+  const reader = await generateIdentity();
+  const window = ["--from", iso(DAY + 500), "--to", iso(DAY + 2 * HOUR)];
+  const allowed = await cluster.keymoot([
+    "allow",
+    reader.publicPart,
+    "--key",
+    "default",
+    "--op",
+    "decrypt",
+    ...window,
+  ]);
+  expect(allowed.status, allowed.stderr).toBe(0);
+  expect(
+    await decrypt("a", "b", ...window, "--identity", cluster.write("reader", reader.secret)),
+  ).toMatchObject({
+    status: 3,
+    stdout: `Monday's ledger\n${HEADER}${a[1]}${b.join("")}`,
+    stderr: expect.stringContaining("a: withheld: 1 leaf"),
+  });
 });

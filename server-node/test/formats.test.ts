@@ -23,7 +23,8 @@ async function* chunked(input: string, size: () => number) {
 async function readChunks(chunks: AsyncIterable<Uint8Array>, options: Partial<InputOptions>) {
   const { preamble, records } = await readRecords(chunks, { ...DEFAULTS, ...options });
   const all: InputRecord[] = [];
-  for await (const run of records) all.push(...run);
+  for await (const run of records)
+    for (const record of run) all.push(options.reuse ? { ...record, data: record.data.slice() } : record);
   return { preamble: text(preamble), data: all.map((r) => text(r.data)), times: all.map((r) => r.time) };
 }
 
@@ -36,7 +37,7 @@ async function read(input: string, options: Partial<InputOptions> = {}) {
   expect(
     await readChunks(
       chunked(input, () => 1),
-      options,
+      { ...options, reuse: true },
     ),
   ).toEqual(whole);
   expect(whole.preamble + whole.data.join("")).toBe(input);

@@ -25,7 +25,7 @@ export async function openStream(path: string | undefined): Promise<Input> {
   const object = await openObject(path);
   if (object) return { size: object.size, chunks: chunksOf(object) };
   const { file, size } = await openPath(path);
-  return { size, chunks: owning(file.createReadStream({ highWaterMark: 1 << 20 })) };
+  return { size, chunks: owning(file.createReadStream({ highWaterMark: 512 << 10 })) };
 }
 
 /** Lends out an encrypted file for reading by range. */

@@ -22,6 +22,8 @@ export interface InputOptions {
   maxRecordBytes: number;
   /** How long a record waits for blank lines to follow it. By default, until the next record or the end. */
   holdMs?: number;
+  /** Saves memory for a caller that is done with each run's bytes when it asks for the next. */
+  reuse?: boolean;
 }
 
 export interface Input {
@@ -57,12 +59,12 @@ export async function readRecords(chunks: AsyncIterable<Uint8Array>, options: In
   }
   if (options.zone !== undefined) zoneNamed(options.zone);
 
-  const input = new InputBuffer(chunks, options.maxRecordBytes);
+  const input = new InputBuffer(chunks, options.maxRecordBytes, options.reuse);
   try {
     await input.fill(0, 0);
-    const bom = takeByteOrderMark(input, options.format);
+    const bom = takeByteOrderMark(input, options.format).slice();
     const { syntax, headerBytes, firstLine } = await openFormat(input, options);
-    const header = input.take(headerBytes);
+    const header = input.take(headerBytes).slice();
     const cutter = new RecordCutter(input, syntax, firstLine, options.holdMs);
     const first = await cutter.start();
     const blankRest = cutter.foundRecord ? [] : [input.take(input.length)];

@@ -15,6 +15,7 @@ export class InputBuffer {
   ended = false;
   readonly maxRowBytes: number;
   readonly #pieces: AsyncGenerator<Uint8Array>;
+  readonly #reuse: boolean;
   #memory = new ArrayBuffer(0);
   #store = Buffer.from(this.#memory);
   #start = 0;
@@ -23,7 +24,8 @@ export class InputBuffer {
   /** A read that outlasted the wait for it. */
   #pending?: Promise<IteratorResult<Uint8Array>>;
 
-  constructor(chunks: AsyncIterable<Uint8Array>, maxRowBytes: number) {
+  constructor(chunks: AsyncIterable<Uint8Array>, maxRowBytes: number, reuse = false) {
+    this.#reuse = reuse;
     this.#pieces = inPieces(chunks);
     this.maxRowBytes = maxRowBytes;
   }
@@ -48,7 +50,7 @@ export class InputBuffer {
     return text === "" || text.endsWith("\n") ? text : `${text}\n`;
   }
 
-  /** Hands out the next bytes without copying. They are never overwritten. */
+  /** Hands out the next bytes without copying. Only with `reuse` does a later `fill` overwrite them. */
   take(count: number): Uint8Array {
     const taken = new Uint8Array(this.#memory, this.#start, count);
     this.#start += count;
@@ -97,8 +99,11 @@ export class InputBuffer {
   #append(piece: Uint8Array): void {
     if (this.#end + piece.length > this.#store.length) {
       const kept = this.bytes();
-      this.#memory = new ArrayBuffer(2 * kept.length + piece.length);
-      this.#store = Buffer.from(this.#memory);
+      const needed = 2 * kept.length + piece.length;
+      if (!this.#reuse || needed > this.#store.length) {
+        this.#memory = new ArrayBuffer(needed);
+        this.#store = Buffer.from(this.#memory);
+      }
       this.#start = 0;
       this.#end = kept.copy(this.#store);
     }

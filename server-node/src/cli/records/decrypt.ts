@@ -92,7 +92,7 @@ async function* readFiles(
       }
     } catch (error) {
       if (!(error instanceof KeymootError)) throw error;
-      const named = many && !error.message.includes(name);
+      const named = many && !error.message.startsWith(`cannot read ${name}`);
       const failure = named
         ? KeymootError.from({ ...error.toJSON(), message: `${name}: ${error.message}` })
         : error;

@@ -64,6 +64,7 @@ export async function encrypt(
         timeField,
         zone,
         maxRecordBytes: wasm.maxRecordBytes(),
+        reuse: true,
         holdMs: Math.min(waitMs * HOLD_SHARE, 60_000) || undefined,
       });
       const read = { records: 0, bytes: 0 };
