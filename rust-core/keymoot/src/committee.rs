@@ -1,5 +1,6 @@
 //! Sparing a client the interpolation of many elements.
 
+use std::collections::BinaryHeap;
 use std::rc::Rc;
 
 use ff::Field;
@@ -74,8 +75,9 @@ pub struct Setting {
 
 impl Setting {
     /// `likely` are the `t` servers that will be asked first. Any `t` will do in the end.
-    pub fn new(key: Rc<Key>, mut likely: Vec<ServerId>) -> Result<Self> {
-        likely.sort();
+    pub fn new(key: Rc<Key>, likely: Vec<ServerId>) -> Result<Self> {
+        // A heap sorts in far less WASM than `sort` does.
+        let likely = BinaryHeap::from(likely).into_sorted_vec();
         Ok(Self { key, committee: likely.try_into()? })
     }
 }

@@ -1,7 +1,5 @@
 //! The client's side of a request: gather `t` good answers, and name the servers whose are bad.
 
-use std::collections::BTreeMap;
-
 use crate::algebra::Exponent;
 use crate::codec::{Decode, Versioned, decode};
 use crate::hash::{Digest, Hasher};
@@ -34,21 +32,28 @@ pub trait Protocol {
     fn finish(self, combined: Self::Combined) -> Result<Self::Output>;
 }
 
-/// Answers from distinct servers.
-pub struct Answers<A>(BTreeMap<ServerId, A>);
+/// Answers from distinct servers, in their order. A map would add its code to the WASM for each protocol.
+pub struct Answers<A>(Vec<(ServerId, A)>);
 
 impl<A> Answers<A> {
     pub fn lagrange<S: Exponent>(&self) -> Lagrange<S> {
-        Lagrange::at_zero(self.0.keys().copied())
+        Lagrange::at_zero(self.iter().map(|(server, _)| server))
     }
 
     /// In the order that [`Self::lagrange`] expects.
     pub fn values(&self) -> impl Iterator<Item = &A> {
-        self.0.values()
+        self.iter().map(|(_, answer)| answer)
     }
 
     pub fn iter(&self) -> impl Iterator<Item = (ServerId, &A)> {
         self.0.iter().map(|(server, answer)| (*server, answer))
+    }
+
+    fn insert(&mut self, server: ServerId, answer: A) {
+        match self.0.binary_search_by_key(&server, |(other, _)| *other) {
+            Ok(i) => self.0[i].1 = answer,
+            Err(i) => self.0.insert(i, (server, answer)),
+        }
     }
 }
 
@@ -66,7 +71,7 @@ impl<P: Protocol> Exchange<P> {
     pub fn new(protocol: P, threshold: usize) -> Self {
         let request = protocol.request();
         let (request, digest) = (request.to_bytes(), request.digest());
-        Self { protocol, request, digest, threshold, answers: Answers(BTreeMap::new()), combined: None }
+        Self { protocol, request, digest, threshold, answers: Answers(Vec::new()), combined: None }
     }
 
     /// The bytes to send, the same for every server.
@@ -97,7 +102,7 @@ impl<P: Protocol> Exchange<P> {
         if !self.protocol.check(server, &answer, answer_context(self.digest, server)) {
             return vec![Fault { server, reason: "sent a wrong share or a wrong proof" }];
         }
-        self.answers.0.insert(server, answer);
+        self.answers.insert(server, answer);
         if self.answers.0.len() < self.threshold {
             return Vec::new();
         }
@@ -107,7 +112,7 @@ impl<P: Protocol> Exchange<P> {
                 Vec::new()
             }
             Err(culprits) => {
-                self.answers.0.retain(|server, _| !culprits.contains(server));
+                self.answers.0.retain(|(server, _)| !culprits.contains(server));
                 culprits.into_iter().map(|server| Fault { server, reason: "sent a wrong share" }).collect()
             }
         }
