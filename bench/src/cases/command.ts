@@ -8,6 +8,7 @@ import { createRequire } from "node:module";
 import { dirname, join } from "node:path";
 import { pipeline } from "node:stream/promises";
 import { setTimeout as sleep } from "node:timers/promises";
+import type { Row } from "../lib/row.ts";
 
 const KEYMOOT = join(
   dirname(createRequire(import.meta.url).resolve("@keymoot/server/package.json")),
@@ -22,14 +23,6 @@ export interface Setting {
   dir: string;
   /** Points the command at a running cluster. */
   env: Record<string, string | undefined>;
-}
-
-export interface Row {
-  name: string;
-  value: number;
-  unit: string;
-  target?: number;
-  met?: boolean;
 }
 
 /** Whole runs of the command, start-up included, at 200,000 and 2,000,000 records. */

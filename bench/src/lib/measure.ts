@@ -1,0 +1,55 @@
+import { readdirSync, readFileSync } from "node:fs";
+
+/** In milliseconds. */
+export interface Cost {
+  wall: number;
+  /** This process's CPU time. */
+  client: number;
+  /** The CPU time of all the servers together. */
+  servers: number;
+}
+
+/** The median of each cost over `runs` runs, after one to warm up. It reads CPU times from Linux's /proc. */
+export async function measure(work: () => unknown, pids: number[] = [], runs = 5): Promise<Cost> {
+  const now = (): Cost => {
+    const servers = pids.reduce((sum, pid) => sum + cpuOf(pid), 0);
+    const { user, system } = process.cpuUsage();
+    return { wall: performance.now(), client: (user + system) / 1000, servers };
+  };
+  const costs: Cost[] = [];
+  await work();
+  while (costs.length < runs) {
+    const before = now();
+    await work();
+    const [wall, { user, system }] = [performance.now() - before.wall, process.cpuUsage()];
+    costs.push({
+      wall,
+      client: (user + system) / 1000 - before.client,
+      servers: now().servers - before.servers,
+    });
+  }
+  const middle = (field: keyof Cost): number => median(costs.map((cost) => cost[field]));
+  return { wall: middle("wall"), client: middle("client"), servers: middle("servers") };
+}
+
+export function median(values: number[]): number {
+  return values.toSorted((a, b) => a - b)[values.length >> 1] ?? Number.NaN;
+}
+
+/** Counts what an iteration yields, and fails if that is not `expected`. */
+export async function drain(items: AsyncIterable<unknown>, expected: number): Promise<void> {
+  let count = 0;
+  for await (const _ of items) count++;
+  if (count !== expected) throw new Error(`read ${count} records of ${expected}`);
+}
+
+/** Different values of one size. */
+export function samples(count: number, bytes: number): Uint8Array[] {
+  return Array.from({ length: count }, () => crypto.getRandomValues(new Uint8Array(bytes)));
+}
+
+function cpuOf(pid: number): number {
+  const nanoseconds = (thread: string): number =>
+    Number.parseInt(readFileSync(`/proc/${pid}/task/${thread}/schedstat`, "utf8"), 10);
+  return readdirSync(`/proc/${pid}/task`).reduce((sum, thread) => sum + nanoseconds(thread), 0) / 1e6;
+}

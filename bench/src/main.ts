@@ -1,0 +1,73 @@
+// npm run bench -- [--only NAME] [--json FILE]
+
+import { writeFileSync } from "node:fs";
+import { cpus } from "node:os";
+import { join, resolve } from "node:path";
+import { parseArgs } from "node:util";
+import { access } from "./cases/access.ts";
+import { browser, browserMemory } from "./cases/browser.ts";
+import { commandMemory, commandSpeed, type Setting } from "./cases/command.ts";
+import { oprf, oprfTables } from "./cases/oprf.ts";
+import { pairing } from "./cases/pairing.ts";
+import { latency, records, threads } from "./cases/records.ts";
+import { schemes } from "./cases/schemes.ts";
+import { BenchCluster } from "./lib/cluster.ts";
+import type { Row } from "./lib/row.ts";
+
+type Cases = Record<string, () => Promise<Row[]>>;
+
+const USUAL: Cases = {
+  pairing,
+  keytree: () => records("keytree"),
+  hise: () => records("hise"),
+  atse: () => records("atse"),
+  oprf,
+  threads,
+  latency,
+  access,
+  command: () => withCommand(commandSpeed),
+};
+
+/** These take minutes each, or need Chromium, so they run only by name. */
+const LONG: Cases = {
+  memory: () => withCommand(commandMemory),
+  "oprf-tables": oprfTables,
+  schemes: async () => [...(await schemes(2, 3)), ...(await schemes(8, 24))],
+  browser,
+  "browser-memory": browserMemory,
+};
+
+const { values } = parseArgs({
+  options: { only: { type: "string", multiple: true }, json: { type: "string" } },
+});
+const cases = new Map(Object.entries({ ...USUAL, ...LONG }));
+const names = values.only?.flatMap((list) => list.split(",")) ?? Object.keys(USUAL);
+if (!names.every((name) => cases.has(name))) {
+  console.error(`--only takes one or more of: ${[...cases.keys()].join(", ")}`);
+  process.exit(2);
+}
+
+console.log(`${cpus()[0]?.model}, ${cpus().length} cores, Node ${process.version}`);
+const results: Row[] = [];
+for (const name of names) {
+  for (const row of (await cases.get(name)?.()) ?? []) {
+    results.push(row);
+    const value = row.value.toLocaleString("en-US", { maximumSignificantDigits: 3 });
+    const verdict =
+      row.target === undefined ? "" : `${row.met ? "met" : "MISSED"}: ${row.target.toLocaleString("en-US")}`;
+    console.log(`${row.name.padEnd(64)}${value.padStart(10)} ${row.unit.padEnd(10)} ${verdict}`.trimEnd());
+  }
+  const complete = results.map((row) => ({ ...row, target: row.target ?? null, met: row.met ?? null }));
+  if (values.json)
+    writeFileSync(resolve(process.env.INIT_CWD ?? "", values.json), `${JSON.stringify(complete, null, 2)}\n`);
+}
+if (!values.only) console.log(`With --only, also: ${Object.keys(LONG).join(", ")}`);
+
+function withCommand(run: (setting: Setting) => Promise<Row[]>): Promise<Row[]> {
+  return BenchCluster.run({}, ({ dir }) =>
+    run({
+      dir,
+      env: { KEYMOOT_CLUSTER: join(dir, "cluster.json"), KEYMOOT_IDENTITY: join(dir, "admin.identity") },
+    }),
+  );
+}
