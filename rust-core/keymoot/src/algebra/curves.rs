@@ -103,11 +103,8 @@ macro_rules! curve {
             }
         }
 
-        impl ConditionallySelectable for $name {
-            fn conditional_select(a: &Self, b: &Self, choice: Choice) -> Self {
-                Self(<$projective>::conditional_select(&a.0, &b.0, choice))
-            }
-        }
+        // SAFETY: a point is three coordinates of 64-bit limbs.
+        unsafe impl keymoot_select::Words for $name {}
 
         impl Tabulate for $name {
             type Entry = [u64; $len / 4];

@@ -7,14 +7,15 @@
 use std::cell::{Cell, OnceCell};
 
 use ff::PrimeField;
+use keymoot_select::{Words, look_up};
 use subtle::Choice;
 use zeroize::Zeroizing;
 
-use super::{Group, select};
+use super::Group;
 
 /// A group whose elements can be kept in a table as plain words.
 pub trait Tabulate: Group {
-    type Entry: Copy + AsRef<[u64]> + AsMut<[u64]>;
+    type Entry: Words;
 
     /// The number of powers from which the smallest table beats [`Group::pow`].
     const USES_TO_PAY_OFF: usize;
@@ -133,5 +134,5 @@ fn digits(exponent: &impl PrimeField<Repr = [u8; 32]>, window: usize) -> Zeroizi
 fn mul_by_digit<G: Tabulate>(power: &mut G, row: &[G::Entry], digit: i32) {
     let sign = digit >> 31;
     let magnitude = (digit ^ sign) - sign;
-    power.mul_entry(&select::look_up(row, magnitude), Choice::from((sign & 1) as u8));
+    power.mul_entry(&look_up(row, magnitude as u32), Choice::from((sign & 1) as u8));
 }

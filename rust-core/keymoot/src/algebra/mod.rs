@@ -5,7 +5,6 @@ mod curves;
 mod fixed_base;
 mod pairing;
 mod ristretto;
-mod select;
 mod short;
 
 use std::io;

@@ -1,21 +1,22 @@
 //! ristretto255 (RFC 9496), for the protocols that need no pairing.
 
-use std::{io, mem, ops, ptr};
+use std::{io, ops};
 
 use curve25519_dalek::Scalar;
 use curve25519_dalek::constants::RISTRETTO_BASEPOINT_POINT;
 use curve25519_dalek::ristretto::{CompressedRistretto, RistrettoPoint};
 use curve25519_dalek::traits::{Identity, VartimeMultiscalarMul};
 use ff::PrimeField;
+use keymoot_select::{Words, look_up};
 use sha2::{Digest as _, Sha512};
-use subtle::{Choice, ConditionallySelectable};
+use subtle::Choice;
 
 use super::fixed_base::{Reused, Tabulate};
-use super::{Exponent, Group, not_an_element, select};
+use super::{Exponent, Group, not_an_element};
 use crate::codec::{Decode, Encode};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-#[repr(align(8))]
+#[repr(C, align(8))]
 pub struct Ristretto(RistrettoPoint);
 
 impl Exponent for Scalar {}
@@ -87,44 +88,20 @@ impl ops::Mul for Ristretto {
     }
 }
 
-/// A point is four field elements of plain limbs, with no padding. Entries are only ever copied whole,
-/// so nothing here depends on the order of those limbs.
+// SAFETY: a point is four field elements of plain limbs, and the wrapper aligns it.
+unsafe impl Words for Ristretto {}
+
 impl Tabulate for Ristretto {
-    type Entry = [u64; 20];
+    type Entry = Self;
     const USES_TO_PAY_OFF: usize = 4;
     const MAX_WINDOW: usize = 6;
 
-    fn entries(elements: &[Self]) -> Vec<Self::Entry> {
-        // SAFETY: see above; `transmute` checks the size.
-        elements
-            .iter()
-            .map(|point| unsafe { mem::transmute::<RistrettoPoint, Self::Entry>(point.0) })
-            .collect()
+    fn entries(elements: &[Self]) -> Vec<Self> {
+        elements.to_vec()
     }
 
-    fn mul_entry(&mut self, entry: &Self::Entry, inverted: Choice) {
-        // SAFETY: see above; every entry was made from a point.
-        let mut point = Self(unsafe { mem::transmute::<Self::Entry, RistrettoPoint>(*entry) });
-        point.conditional_assign(&point.invert(), inverted);
-        self.0 += point.0;
-    }
-}
-
-impl ConditionallySelectable for Ristretto {
-    fn conditional_select(a: &Self, b: &Self, choice: Choice) -> Self {
-        let mut chosen = *a;
-        chosen.conditional_assign(b, choice);
-        chosen
-    }
-
-    /// Whole words let the compiler use vectors, which dalek's own limb by limb selection does not.
-    fn conditional_assign(&mut self, other: &Self, choice: Choice) {
-        const { assert!(size_of::<Self>() == size_of::<[u64; 20]>()) };
-        // SAFETY: as for `Tabulate`, and `Self` is aligned for words. The result is all of one point or
-        // all of the other.
-        let (to, from): (&mut [u64; 20], &[u64; 20]) =
-            unsafe { (&mut *ptr::from_mut(self).cast(), &*ptr::from_ref(other).cast()) };
-        select::assign(to, from, choice);
+    fn mul_entry(&mut self, entry: &Self, inverted: Choice) {
+        self.0 += look_up(&[*entry, entry.invert()], inverted.unwrap_u8().into()).0;
     }
 }
 

@@ -196,12 +196,21 @@ fn repeated_inputs_look_unrelated_to_a_server() {
 fn short_exponents_are_the_odd_integers_that_they_stand_for() {
     let g = Ristretto::generator();
     let bases = [g, g.square(), g.vartime_pow(77), g.invert(), g.vartime_pow(5)];
-    let words = [0, u64::MAX, 1 << 63, 0x0123_4567_89ab_cdef, 0x7777_8888_7878_8787];
-    let expected = bases
-        .iter()
-        .zip(words)
-        .map(|(base, u)| base.vartime_pow(u).square() * base.vartime_pow(u64::MAX).invert());
-    assert_eq!(ShortExponents(words.to_vec()).product(&bases), Ristretto::product(expected));
+    let digits = [
+        [0; 13],
+        [255; 13],
+        [30; 13],
+        std::array::from_fn(|i| i as u8),
+        std::array::from_fn(|i| 19 * i as u8),
+    ];
+    let power = |(base, digits): (&Ristretto, &[u8; 13])| {
+        digits.iter().fold(Ristretto::identity(), |power, digit| {
+            let factor = base.vartime_pow(u64::from(digit & 31) | 1);
+            power.vartime_pow(32) * if digit & 1 == 1 { factor.invert() } else { factor }
+        })
+    };
+    let expected = Ristretto::product(bases.iter().zip(&digits).map(power));
+    assert_eq!(ShortExponents(digits.to_vec()).product(&bases), expected);
 }
 
 #[test]

@@ -1,10 +1,10 @@
-//! UMSEP (§3.2, Fig. 4): sound for any inputs against any server, but for a chance of `2^-64`.
+//! UMSEP (§3.2, Fig. 4): sound for any inputs against any server, but for a chance of `2^-65`.
 //!
 //! Its soundness rests on the secret `d_j` alone, and not on how the inputs are blinded. So this
 //! departs from the figure's `X_j^(r_j)` and blinds with `X_j · g^(r_j)`, which needs only the fixed
 //! bases `g` and `g^K`, and checks the answers while they are still blinded.
 
-use subtle::ConditionallySelectable;
+use keymoot_select::Words;
 
 use super::engine::Blinding;
 use super::key::Pinned;
@@ -17,7 +17,7 @@ pub(super) struct Umsep<G: Tabulate> {
     s: Secret<G::Scalar>,
 }
 
-impl<G: Tabulate + ConditionallySelectable> Umsep<G> {
+impl<G: Tabulate + Words> Umsep<G> {
     /// Gives `L_0 ..= L_m`, which are uniform and independent whatever the inputs.
     pub fn blind(inputs: &[G], rng: &mut Rng) -> (Box<dyn Blinding<G>>, Vec<G>) {
         let r: Vec<Secret<G::Scalar>> = inputs.iter().map(|_| Secret::random(rng)).collect();
@@ -40,7 +40,7 @@ impl<G: Tabulate + ConditionallySelectable> Umsep<G> {
     }
 }
 
-impl<G: Tabulate + ConditionallySelectable> Blinding<G> for Umsep<G> {
+impl<G: Tabulate + Words> Blinding<G> for Umsep<G> {
     fn check(&self, y: Vec<G>, g_e: G) -> Option<Vec<G>> {
         self.check_equation(&y, g_e).then_some(y)
     }
