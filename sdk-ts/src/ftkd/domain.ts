@@ -1,3 +1,4 @@
+import { stringToUint8Array } from "uint8array-extras";
 import type { Client, ExchangeOptions } from "../client.ts";
 import { KeymootError } from "../errors.ts";
 import { inChunks, type ManyOptions, split, type VersionOptions } from "../many.ts";
@@ -5,6 +6,7 @@ import { inChunks, type ManyOptions, split, type VersionOptions } from "../many.
 /** Each key takes about a pairing, wherever it is computed. */
 export const KEY_MS = 1.2;
 export const KEYS_A_CHUNK = 128;
+const MAX_INPUT_BYTES = 256;
 
 export type DeriveOptions = ManyOptions & VersionOptions;
 
@@ -12,7 +14,7 @@ export type DeriveOptions = ManyOptions & VersionOptions;
  * Flexible key derivation in one domain. Each pair of inputs has a whole key. A left key gives, with no
  * server, the whole keys of all pairs with its left input, and a right key likewise.
  *
- * Inputs are text of 1 to 256 bytes. The servers see them, so that the policy can rule on them.
+ * Inputs are a line of 1 to 256 bytes each. The servers see them, so that the policy can rule on them.
  */
 export class Domain {
   readonly #client: Client;
@@ -94,12 +96,25 @@ export class Domain {
   }
 }
 
-/** Crossing into the core would turn a lone surrogate into U+FFFD, and so two inputs into one. */
+/**
+ * Checks a whole list before any of it is sent, and so before any quota is spent. Crossing into the core
+ * would turn a lone surrogate into U+FFFD, and so two inputs into one.
+ */
 export function toInputs(inputs: readonly string[]): readonly string[] {
-  if (Array.isArray(inputs) && inputs.every((input) => typeof input === "string" && input.isWellFormed()))
-    return inputs;
+  if (!Array.isArray(inputs))
+    throw new KeymootError("INVALID_INPUT", "give a list of inputs, even if there is only one");
+  const bad = inputs.findIndex((input) => !isInput(input));
+  if (bad < 0) return inputs;
   throw new KeymootError(
     "INVALID_INPUT",
-    "domains, names and inputs are well-formed strings, and inputs come in a list",
+    `${inputs.length > 2 ? `input ${bad}: ` : ""}a domain, name or input is a string of 1 to ${MAX_INPUT_BYTES} bytes, with no control characters`,
+  );
+}
+
+function isInput(input: unknown): boolean {
+  return (
+    typeof input === "string" &&
+    /^[^\p{Cc}\p{Cs}]+$/u.test(input) &&
+    stringToUint8Array(input).length <= MAX_INPUT_BYTES
   );
 }

@@ -67,11 +67,11 @@ export class Table {
 }
 
 function oneEach(places: readonly unknown[], cells: Uint8Array[]): Uint8Array[] {
-  if (places.length !== cells.length)
+  if (places?.length !== cells.length)
     throw new KeymootError("INVALID_INPUT", "there must be one place for each cell");
   return cells;
 }
 
 function opened(keys: Uint8Array[], cells: Uint8Array[]): Uint8Array[] {
-  return allOpened(openCells(pack(keys), pack(cells)).map(toOpened));
+  return allOpened(openCells(pack(keys), pack(cells)).map(toOpened), "cell");
 }

@@ -1,5 +1,6 @@
 // From a decision to what a server does with it: a refusal in words, or the quotas to charge.
 
+import { createHash } from "node:crypto";
 import { KeymootError } from "@keymoot/sdk";
 import { formatSpan } from "@keymoot/sdk/internal";
 import { decide, intersect, mismatch, type Question, type Scope } from "./decide.ts";
@@ -79,9 +80,20 @@ export function metersOf(ways: Rule[][], principal: Principal): Meter[][] {
       [...(rule.labels ?? [])].sort(),
       rule.from,
       rule.to,
-      [rule.domain, rule.left, rule.right, rule.recipients],
+      ...digestOfLists(rule),
     ];
     return [{ counter: JSON.stringify([who, what, quota.per]), limit: quota.elements, periodMs: quota.per }];
   };
   return ways.map((rules) => rules.flatMap(meter)).sort((a, b) => a.length - b.length);
+}
+
+/** The lists may be too long for a store's index, and their order means nothing. */
+function digestOfLists({ domain, left, right, recipients }: Scope): string[] {
+  if ((domain ?? left ?? right ?? recipients) === undefined) return [];
+  const lists = [left, right, recipients].map((list) => list?.toSorted());
+  return [
+    createHash("sha256")
+      .update(JSON.stringify([domain, lists]))
+      .digest("hex"),
+  ];
 }

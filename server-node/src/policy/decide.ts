@@ -16,7 +16,7 @@ export interface Question {
     timed: boolean;
     parts: { count: number; span?: Span }[];
   };
-  /** Of a key derivation. A side that is empty stands for every input of that side. */
+  /** Of a key derivation, a key at each index. A side that is empty stands for every input of that side. */
   inputs?: { domain: string; left: string[]; right: string[] };
   recipient?: string;
 }
@@ -30,6 +30,8 @@ export interface Decision<S> {
 
 export function decide<S extends Scope>(scopes: readonly S[], question: Question, now: number): Decision<S> {
   const fitting = scopes.filter((scope) => mismatch(scope, question, now) === undefined);
+  if (fitting.length === 0 && question.inputs)
+    return { ways: keyByKey(scopes, question, question.inputs, now), windows: [] };
   const windows = union(fitting.map(windowOf));
   // A part without records holds only a preamble, which belongs to every window.
   const parts = question.file?.parts.filter(({ count }) => count > 0) ?? [];
@@ -42,6 +44,31 @@ export function decide<S extends Scope>(scopes: readonly S[], question: Question
   const isUsed = (scope: S): boolean =>
     parts.some(({ span }) => span && intersect([windowOf(scope)], [span]).length > 0);
   return { ways: [fitting.filter(isUsed)], windows };
+}
+
+/** Keys that no one scope lists may still each be listed by some scope. */
+function keyByKey<S extends Scope>(
+  scopes: readonly S[],
+  question: Question,
+  { left, right }: { left: string[]; right: string[] },
+  now: number,
+): S[][] {
+  const lists = scopes
+    .filter((scope) => !mismatch({ ...scope, left: undefined, right: undefined }, question, now))
+    .map((scope) => ({ scope, lefts: listing(scope.left), rights: listing(scope.right) }));
+  const used = new Set<S>();
+  for (let i = 0; i < Math.max(left.length, right.length, 1); i++) {
+    const found = lists.find(({ lefts, rights }) => lefts(left[i]) && rights(right[i]));
+    if (!found) return [];
+    used.add(found.scope);
+  }
+  return [[...used]];
+}
+
+/** Whether an input is within a list. No input stands for them all, and no list allows them all. */
+function listing(list: string[] | undefined): (input: string | undefined) => boolean {
+  const listed = list && new Set<string | undefined>(list);
+  return (input) => listed?.has(input) ?? true;
 }
 
 /** Why a scope does not apply to a request, whatever its times. */
@@ -64,10 +91,8 @@ export function mismatch(
   if (domain !== undefined && domain !== inputs?.domain)
     return () => `it is for domain ${JSON.stringify(domain)}`;
   for (const side of ["left", "right"] as const) {
-    const [listed, asked] = [scope[side] && new Set(scope[side]), inputs?.[side] ?? []];
-    if (listed && (asked.length === 0 || !asked.every((input) => listed.has(input)))) {
-      return () => `it is only for the ${side} inputs that it lists`;
-    }
+    const asked = inputs?.[side].length ? inputs[side] : [undefined];
+    if (!asked.every(listing(scope[side]))) return () => `it is only for the ${side} inputs that it lists`;
   }
   if (recipients && !recipients.some((name) => name === recipient))
     return () => "it is only for the recipients that it lists";

@@ -29,30 +29,14 @@ export interface Explanation {
 
 /** What a server would decide, by the server's own code, and what each rule has to do with it. */
 export function explain(policy: Policy, principal: string, request: Supposition, now: number): Explanation {
-  const {
-    operation,
-    key,
-    dataset,
-    labels,
-    from = -END_OF_TIME,
-    to = END_OF_TIME,
-    domain = "",
-    left = [],
-    right = [],
-  } = request;
+  const { operation, key, dataset, labels, from = -END_OF_TIME, to = END_OF_TIME } = request;
   const isAboutFile = operation === "encrypt" || operation === "decrypt";
   const file = { dataset, labels, timed: true, parts: [{ count: 1, span: { from, to } }] };
   const question: Question = {
     operation,
     key,
     file: isAboutFile ? file : undefined,
-    inputs: operation.startsWith("derive-")
-      ? {
-          domain,
-          left: operation === "derive-right" ? [] : left,
-          right: operation === "derive-left" ? [] : right,
-        }
-      : undefined,
+    inputs: inputsOf(request),
     recipient: operation === "identity-write" ? request.recipient : undefined,
   };
 
@@ -95,4 +79,13 @@ export function explain(policy: Policy, principal: string, request: Supposition,
     summary,
     rules: policy.rulesFor(principal).map((rule) => ({ line: rule.line, verdict: verdict(rule) })),
   };
+}
+
+/** For whole keys, every left input is paired with every right one. */
+function inputsOf({ operation, domain = "", left = [], right = [] }: Supposition): Question["inputs"] {
+  if (operation === "derive-left") return { domain, left, right: [] };
+  if (operation === "derive-right") return { domain, left: [], right };
+  if (operation !== "derive-whole") return undefined;
+  if (left.length === 0 || right.length === 0) return { domain, left, right };
+  return { domain, left: left.flatMap((input) => right.map(() => input)), right: left.flatMap(() => right) };
 }

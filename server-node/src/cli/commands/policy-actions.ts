@@ -100,6 +100,8 @@ export async function check(
   flags: RequestFlags & { file?: string; key: string; dataset: string },
   command: Command,
 ): Promise<void> {
+  if (flags.recipient && flags.recipient.length > 1)
+    throw new KeymootError("INVALID_INPUT", "a request has one recipient: check each in turn");
   await loadCore();
   const text = flags.file === undefined ? (await withClient(command, inForce)).text : readText(flags.file);
   const policy = new Policy(text, readCluster(command));

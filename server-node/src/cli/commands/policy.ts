@@ -16,7 +16,7 @@ function addDerivationOptions(command: Command): Command {
     .option("--domain <name>", "the domain of derived keys, or a table's name")
     .option("--left <input>", "a left input, or a table's row (repeatable)", collect)
     .option("--right <input>", "a right input, or a table's column (repeatable)", collect)
-    .option("--recipient <name>", "whom identity-write writes to (repeatable)", collect);
+    .option("--recipient <name>", "whom identity-write writes to (repeatable in allow)", collect);
 }
 
 export function addPolicyCommands(program: Command): void {
