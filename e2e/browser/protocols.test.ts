@@ -45,6 +45,59 @@ const oprf = (check) => ({
 const PROTOCOLS = [
   records("keytree"),
   records("hise"),
+  records("atse", "atse"),
+  {
+    name: "atse rows",
+    kind: "atse",
+    input: ROWS,
+    make: async ({ kms, key }, rows) => {
+      const [records, taken] = [kms.records(key), []];
+      for await (const row of records.extractRows(await records.encrypt(rows))) taken.push(row);
+      return taken;
+    },
+    use: async ({ kms, key }, rows) =>
+      (await kms.records(key).decryptRows([rows[3], rows[1]])).map(({ data }) =>
+        new TextDecoder().decode(data),
+      ),
+    expected: ["three", "one"],
+  },
+  {
+    name: "a table, by left, right and whole keys",
+    kind: "atse",
+    input: ROWS,
+    make: async ({ kms, key }, rows) => {
+      const table = kms.ftkd(key).table("sheet");
+      return table.encrypt(await table.columnKey("word"), rows, rows);
+    },
+    use: async ({ kms, key }, cells) => {
+      const table = kms.ftkd(key).table("sheet");
+      return [
+        ...(await table.decrypt(await table.rowKey("one"), ["word"], [cells[1]])),
+        ...(await table.decryptCells([["two", "word"]], [cells[2]])),
+      ].map((cell) => new TextDecoder().decode(cell));
+    },
+    expected: ["one", "two"],
+  },
+  {
+    name: "identity-based encryption",
+    kind: "atse",
+    input: ROWS,
+    make: ({ kms, key }, messages) => kms.ftkd(key).encryptTo("admin", messages),
+    use: async ({ kms, key }, inbox) =>
+      (await kms.ftkd(key).decryptInbox(inbox)).map((message) => new TextDecoder().decode(message)),
+    expected: ROWS,
+  },
+  {
+    name: "DiSE",
+    kind: "secrets",
+    input: ROWS,
+    make: ({ kms, key }, values) => kms.secrets(key).wrapMany(values, { associatedData: "here" }),
+    use: async ({ kms, key }, wrapped) =>
+      (await kms.secrets(key).unwrapMany(wrapped, { associatedData: "here" })).map((value) =>
+        new TextDecoder().decode(value),
+      ),
+    expected: ROWS,
+  },
   oprf("umsep"),
   oprf("msep"),
   {
