@@ -189,7 +189,10 @@ describe("a row", () => {
       expect((await failureOf(key.decryptRows([flipped(row, place)]))).code).toMatch(
         /DAMAGED_DATA|UNSUPPORTED_VERSION|UNEXPECTED_FILE|WRONG_CLUSTER/,
       );
-    await expect(key.decryptRows([good, row.subarray(0, -1)])).rejects.toThrow(/^row 1: /);
+    await expect(key.decryptRows([good, row.subarray(0, -1)], { reason: "doomed" })).rejects.toThrow(
+      /^row 1: /,
+    );
+    expect(await logged("doomed")).toEqual([]);
     const unexpected = { code: "UNEXPECTED_FILE" };
     await expect(key.decryptRows([row], { dataset: "cards" })).rejects.toMatchObject(unexpected);
     await expect(key.decryptRows([row], { writer: "analyst" })).rejects.toMatchObject(unexpected);
@@ -209,6 +212,13 @@ describe("a row", () => {
     await expect(collect(records.extractRows(await records.encrypt(ROWS)))).rejects.toThrow(
       /scheme is keytree/,
     );
+  });
+
+  test("goes through the command even if its line is longer than any record", async () => {
+    const [row] = await collect(key.extractRows(await key.encrypt([new Uint8Array(13 << 20)])));
+    const input = Buffer.from(row).toString("base64");
+    const { status, bytes } = await cluster.keymoot(["rows", "decrypt", "--key", "events"], { input });
+    expect([status, bytes.length]).toEqual([0, (13 << 20) + 1]);
   });
 
   test("goes through the command as a line of base64", async () => {

@@ -185,6 +185,11 @@ describe("rules", () => {
     await expect(ask(as.dan, "left", ["a"])).rejects.toMatchObject({ code: "QUOTA_EXCEEDED" });
   });
 
+  test("that name an operation which they could never allow are refused", async () => {
+    const both = rule("dan", ["derive-left", "derive-right"], { left: ["1"], right: ["name"] });
+    await expect(cluster.setPolicy({ ...policy, rules: [both] })).rejects.toThrow(/never allow derive-right/);
+  });
+
   test("a grant narrows its issuer's rules, and cannot widen them", async () => {
     const user = await granted(
       { key: "hr", operations: ["derive-left", "derive-whole"], left: ["7"] },

@@ -75,6 +75,8 @@ test("each way needs its own right, counts against the quota and is logged", asy
   const wrapped = await writer.wrapMany(["a", "b"]);
   await expect(writer.unwrap(wrapped[0])).rejects.toMatchObject({ code: "DENIED" });
   await expect(reader.wrap("c")).rejects.toMatchObject({ code: "DENIED" });
+  // A call that is bound to fail spends nothing.
+  await expect(reader.unwrapMany([...wrapped, new Uint8Array(9)])).rejects.toThrow(/^ciphertext 2: /);
   expect((await reader.unwrapMany(wrapped, { reason: "support" })).map(text)).toEqual(["a", "b"]);
   await expect(reader.unwrapMany(wrapped)).rejects.toMatchObject({ code: "QUOTA_EXCEEDED" });
   const { accesses } = await cluster.admin.audit.query({ principal: "reader" });

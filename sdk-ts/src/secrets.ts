@@ -8,6 +8,7 @@ import {
   bytesOfItem,
   MAX_VALUE_BYTES,
   type Opened,
+  type OpenOptions,
   openByKey,
   packItems,
   toItems,
@@ -83,13 +84,20 @@ export class SecretsKey {
     ciphertexts: Iterable<Uint8Array>,
     options?: ManyOptions & AssociatedOptions,
   ): Promise<Uint8Array[]> {
-    return allOpened(await this.unwrapEach(ciphertexts, options));
+    return allOpened(await this.#unwrap(ciphertexts, { ...options, allOrNone: "ciphertext" }));
   }
 
   /** Each value, or its own error. */
   async unwrapEach(
     ciphertexts: Iterable<Uint8Array>,
     options: ManyOptions & AssociatedOptions = {},
+  ): Promise<Opened[]> {
+    return this.#unwrap(ciphertexts, options);
+  }
+
+  async #unwrap(
+    ciphertexts: Iterable<Uint8Array>,
+    options: OpenOptions & AssociatedOptions,
   ): Promise<Opened[]> {
     const [client, { signal, reason }] = [this.#client, options];
     const items = toItems(toList(ciphertexts, "ciphertext", Number.POSITIVE_INFINITY), options);

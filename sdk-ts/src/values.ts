@@ -57,11 +57,16 @@ export function toOpened<T>(result: T | string): Opened<T> {
   return typeof result === "string" ? new KeymootError("DAMAGED_DATA", result) : result;
 }
 
+export interface OpenOptions extends ManyOptions {
+  /** What the items are called, if one bad item will fail them all. It then does so before quota is spent. */
+  allOrNone?: string;
+}
+
 /** Opens ciphertexts that may be for different versions of a key. `keyOf` throws for one that is for none. */
 export async function openByKey<K, T>(
   items: Item[],
   keyOf: (ciphertext: Uint8Array) => K,
-  options: ManyOptions,
+  options: OpenOptions,
   open: (key: K, items: Item[], onProgress: ManyOptions["onProgress"]) => Promise<(T | string)[]>,
 ): Promise<Opened<T>[]> {
   const outcomes = new Array<Opened<T>>(items.length);
@@ -78,6 +83,7 @@ export async function openByKey<K, T>(
     }
     if (turnIsOver()) await nextTurn();
   }
+  if (options.allOrNone) allOpened(outcomes, options.allOrNone);
   for (const [key, group] of groups) {
     const results = await open(key, group, ({ done }) =>
       options.onProgress?.({ done: before + done, total: items.length }),

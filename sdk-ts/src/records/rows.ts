@@ -72,17 +72,21 @@ export async function decryptRows(
     files.set(id, file);
     return file;
   };
-  const opened = await openByKey(items, fileOf, options, ({ certificate }, group, onProgress) =>
-    inChunks(client, group, { size: 256, bytesOf: bytesOfItem, onProgress }, (chunk) => {
-      const costMs = { client: openMs("atse", items.length), server: openMs("atse", chunk.length) };
-      const rows = pack(chunk.map(({ bytes }) => bytes));
-      return client.exchange("openRows", [certificate, client.quorum.likely(), rows], {
-        signal,
-        reason,
-        certificate,
-        costMs,
-      });
-    }),
+  const opened = await openByKey(
+    items,
+    fileOf,
+    { ...options, allOrNone: "row" },
+    ({ certificate }, group, onProgress) =>
+      inChunks(client, group, { size: 256, bytesOf: bytesOfItem, onProgress }, (chunk) => {
+        const costMs = { client: openMs("atse", items.length), server: openMs("atse", chunk.length) };
+        const rows = pack(chunk.map(({ bytes }) => bytes));
+        return client.exchange("openRows", [certificate, client.quorum.likely(), rows], {
+          signal,
+          reason,
+          certificate,
+          costMs,
+        });
+      }),
   );
   return allOpened(opened, "row");
 }

@@ -13,6 +13,14 @@ export interface Rule extends RuleFields {
   line: number;
 }
 
+/** The operations that each of these fields can limit. A rule with the field allows no other. */
+const LIMITED_BY = {
+  domain: ["derive-left", "derive-right", "derive-whole"],
+  left: ["derive-left", "derive-whole"],
+  right: ["derive-right", "derive-whole"],
+  recipients: ["identity-write"],
+};
+
 type Path = (string | number)[];
 
 /** Every value is read as text, so that a dataset named `2024` or `no` is just that. */
@@ -154,6 +162,11 @@ export class Policy {
         "operations",
         'holds audit, which covers whole logs: give it a rule with key "*" and no other limit but expiry',
       );
+    }
+    for (const [field, limited] of Object.entries(LIMITED_BY)) {
+      const stray = operations.find((operation) => operation !== "*" && !limited.includes(operation));
+      if (stray && field in fields)
+        refuse(field, `limits only ${limited.join(", ")}, so this rule would never allow ${stray}`);
     }
 
     const lists: Rule[][] = [];

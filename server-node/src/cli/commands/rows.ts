@@ -1,9 +1,10 @@
 // Single records of an `atse` file, as lines of base64 that can be kept anywhere.
 
 import { inspectHeader, KeymootError } from "@keymoot/sdk";
+import { wasm } from "@keymoot/sdk/internal";
 import type { Command } from "commander";
+import { readRecords } from "../../formats/index.ts";
 import { openStream, refuseOverwritingInput, withRanges } from "../input.ts";
-import { linesOf } from "../lines.ts";
 import { addWindowOptions, parseWindow, rangeOption, reasonOption, type WindowFlags } from "../options.ts";
 import { writeOutput } from "../output.ts";
 import { withClient } from "../setting.ts";
@@ -60,10 +61,7 @@ export function addRowCommands(program: Command): void {
         return withClient(command, async (kms) => {
           async function* records(): AsyncGenerator<Uint8Array> {
             let before = 0;
-            for await (const lines of linesOf((await openStream(path)).chunks)) {
-              const rows = lines
-                .filter(({ length }) => length > 0)
-                .map((line) => Buffer.from(Buffer.from(line).toString(), "base64"));
+            for await (const rows of rowsIn(path)) {
               const entries = await kms
                 .records(flags.key)
                 .decryptRows(rows, flags)
@@ -87,4 +85,17 @@ export function addRowCommands(program: Command): void {
         });
       },
     );
+}
+
+async function* rowsIn(path: string | undefined): AsyncGenerator<Uint8Array[]> {
+  const { records } = await readRecords((await openStream(path)).chunks, {
+    format: "lines",
+    // Room for the longest record with its path, in base64.
+    maxRecordBytes: 2 * wasm.maxRecordBytes(),
+  });
+  for await (const lines of records) {
+    yield Array.from(lines, ({ data }) => Buffer.from(data).toString().trim())
+      .filter((line) => line !== "")
+      .map((line) => Buffer.from(line, "base64"));
+  }
 }
