@@ -3,8 +3,19 @@
 import { mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
-import { outputOf, root, run } from "./run.mjs";
+import { npx, outputOf, root, run } from "./run.mjs";
 import { toolPath, WASM_TARGET } from "./setup.mjs";
+
+/** Exports that only the server and its command call, but that are declared beside their kin. */
+const ALSO_SERVER_ONLY = "answer|signAuditHead|signCluster";
+const FEATURES = [
+  "simd",
+  "bulk-memory",
+  "reference-types",
+  "multivalue",
+  "nontrapping-float-to-int",
+  "sign-ext",
+];
 
 /** Writes the module and its bindings. The full module must have been built. @param {string} outDir */
 export async function linkForBrowser(outDir) {
@@ -20,13 +31,22 @@ export async function linkForBrowser(outDir) {
     await run(linker, ["-flavor", "wasm", `@${args}`, "-o", "browser.wasm"], { cwd, quiet: true });
 
     const bindings = ["--target", "web", "--no-typescript", "--omit-default-module-path"];
-    const strip = ["--remove-name-section", "--remove-producers-section"];
     const out = ["--out-dir", outDir, "--out-name", "browser"];
-    await run("wasm-bindgen", ["browser.wasm", ...bindings, ...strip, ...out], {
+    await run("wasm-bindgen", ["browser.wasm", ...bindings, ...out], {
       cwd,
       env: { PATH: toolPath },
       quiet: true,
     });
+
+    // Order by name puts the instances of a generic function side by side, where gzip finds their likeness.
+    const module = join(outDir, "browser_bg.wasm");
+    const passes = [
+      "--reorder-functions-by-name",
+      "--strip-debug",
+      "--strip-producers",
+      "--strip-target-features",
+    ];
+    await npx("wasm-opt", [module, "-o", module, ...FEATURES.map((name) => `--enable-${name}`), ...passes]);
   } finally {
     rmSync(cwd, { recursive: true });
   }
@@ -46,6 +66,6 @@ function serverExports() {
   const names = (pattern) => Array.from(source.matchAll(pattern), ([, name]) => name).join("|");
   const classes = names(/^#\[wasm_bindgen\]\s+pub struct (\w+)/gm).toLowerCase();
   const functions = names(/#\[wasm_bindgen\(js_name = (\w+)/g);
-  const name = `(__wbg_)?(${classes})_.*|(core_)?(${functions})_[0-9a-f]+`;
+  const name = `(__wbg_)?(${classes})_.*|(core_)?(${functions}|${ALSO_SERVER_ONLY})_[0-9a-f]+`;
   return new RegExp(`^--export (__wbindgen_describe_)?(${name})$`, "gm");
 }

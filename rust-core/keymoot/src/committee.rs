@@ -1,6 +1,5 @@
 //! Sparing a client the interpolation of many elements.
 
-use std::collections::BinaryHeap;
 use std::rc::Rc;
 
 use ff::Field;
@@ -10,6 +9,7 @@ use crate::codec::{Encode, decode_via};
 use crate::exchange::Answers;
 use crate::keys::Key;
 use crate::shamir::{Lagrange, ServerId, Sharing};
+use crate::sort::sorted_by_key;
 use crate::{Error, Result};
 
 /// The servers that a client expects to hear from, in rising order.
@@ -76,8 +76,7 @@ pub struct Setting {
 impl Setting {
     /// `likely` are the `t` servers that will be asked first. Any `t` will do in the end.
     pub fn new(key: Rc<Key>, likely: Vec<ServerId>) -> Result<Self> {
-        // A heap sorts in far less WASM than `sort` does.
-        let likely = BinaryHeap::from(likely).into_sorted_vec();
+        let likely = sorted_by_key(likely, |&server| server);
         Ok(Self { key, committee: likely.try_into()? })
     }
 }

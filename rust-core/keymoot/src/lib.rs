@@ -36,6 +36,7 @@ pub mod random;
 pub mod records;
 pub mod request;
 pub mod shamir;
+mod sort;
 pub mod text;
 
 #[cfg(test)]

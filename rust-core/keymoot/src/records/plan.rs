@@ -12,6 +12,7 @@ use super::header::Scheme;
 use super::tree::Node;
 use crate::codec::{Decode, Encode, decode, encode};
 use crate::request::Part;
+use crate::sort::sorted_by_key;
 use crate::{Error, Result};
 
 /// Parts of a batch that lie closer than this are fetched as one.
@@ -143,7 +144,7 @@ fn ranges_for(layout: &Layout, nodes: &[Node]) -> Vec<Range<usize>> {
         ]);
     }
     parts.retain(|part| !part.is_empty());
-    parts.sort_unstable_by_key(|part| part.start);
+    let mut parts = sorted_by_key(parts, |part| part.start);
     parts.dedup_by(|next, merged| {
         let close = next.start <= merged.end + MERGE_GAP;
         if close {

@@ -10,6 +10,7 @@ use super::batch::{Entry, Front, MAX_BATCH_LEN};
 use super::file::File;
 use super::{Location, Selection, Span};
 use crate::codec::{decode, encode};
+use crate::sort::sorted_by_key;
 use crate::{Error, Result};
 
 /// How many bytes of a batch [`find_batch`] must see.
@@ -61,8 +62,8 @@ impl File {
     /// In place of [`File::locate`]. `found` holds offsets, with entries from [`File::salvage_batch`].
     pub fn locate_salvaged(&self, found: &[(u64, Vec<u8>)], selection: Selection) -> Result<Salvaged> {
         let read = |(offset, entry): &(u64, Vec<u8>)| Ok((*offset, decode("a batch's entry", entry)?));
-        let mut found = found.iter().map(read).collect::<Result<Vec<(u64, Entry)>>>()?;
-        found.sort_by_key(|(_, entry)| entry.header.sequence);
+        let found = found.iter().map(read).collect::<Result<Vec<(u64, Entry)>>>()?;
+        let mut found = sorted_by_key(found, |(_, entry)| entry.header.sequence);
         found.dedup_by_key(|(_, entry)| entry.header.sequence);
 
         let span = Span::hull(found.iter().map(|(_, entry)| entry.header.span));
