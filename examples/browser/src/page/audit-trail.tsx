@@ -31,7 +31,7 @@ function Entry({ access }: { access: AuditAccess }) {
   const denied = outcome === "denied";
   const rows = file?.parts.reduce((sum, { count }) => sum + count, 0);
   const what =
-    rows === undefined ? "a blinded input" : rows === 0 ? "the file's manifest" : counted(rows, "row");
+    rows === undefined ? "a blinded input" : rows === 0 ? "a header or manifest" : counted(rows, "row");
   return (
     <li class={denied ? "denied" : undefined}>
       <strong>
