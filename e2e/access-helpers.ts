@@ -48,7 +48,7 @@ export function planRead(cluster: TestCluster, file: Uint8Array, selection) {
   const [{ offset, length, entry }] = core.locate(head, tail, file.length, selection).batches;
   const batch = file.subarray(offset, offset + length);
   const { cover } = core.plan(head, entry, batch, selection);
-  return { core, head, batch, cover, request: core.openNodes(head, [cover]).request };
+  return { core, head, batch, cover, request: core.openNodes(head, [cover], Uint16Array.of(1, 2)).request };
 }
 
 /** Changes the last place where `bytes` hold `old`. */

@@ -13,6 +13,8 @@ import type { Outcomes } from "./threads/tasks.ts";
 
 /** Requests at the servers at once. More wait here, where no deadline runs. */
 const MAX_REQUESTS = 16;
+/** How many epochs one request tries, if refreshes keep overtaking it. */
+const MAX_EPOCHS = 4;
 
 export interface ClientOptions extends QuorumOptions {
   cluster: ClusterInput;
@@ -34,7 +36,7 @@ export interface RequestOptions {
 }
 
 export interface ExchangeOptions extends RequestOptions {
-  /** Of the key, for a server that holds its share but missed the end of key generation. */
+  /** Of the key, in any epoch. */
   certificate: Uint8Array;
   /** Rough guesses at the time that the whole job takes here, and this request at a server. */
   costMs: { client: number; server: number };
@@ -98,11 +100,38 @@ export class Client {
     return agreed;
   }
 
-  /** Runs one request from start to finish: prepare it, gather and check `t` shares, combine them. */
-  exchange<P extends keyof Outcomes>(
+  /** Runs one request, and runs it again in the new epoch if its key turns out to have been refreshed. */
+  async exchange<P extends keyof Outcomes>(
+    protocol: P,
+    args: Parameters<Core[P]> | (() => Parameters<Core[P]>),
+    options: ExchangeOptions,
+  ): Promise<Outcomes[P]> {
+    let key = this.keys.current(options.certificate);
+    for (let epochs = 1; ; epochs++) {
+      const { info, certificate } = key;
+      let missed = false;
+      try {
+        const given = typeof args === "function" ? args() : args;
+        return await this.#attempt(protocol, given, { ...options, certificate }, () => {
+          missed = true;
+        });
+      } catch (error) {
+        if (!missed || epochs === MAX_EPOCHS) throw error;
+        const keys = await this.keys.reload(info.name, options.signal).catch(() => []);
+        options.signal?.throwIfAborted();
+        const latest = keys.find((other) => other.info.fingerprint === info.fingerprint);
+        if (!latest || latest.info.epoch === info.epoch) throw error;
+        key = latest;
+      }
+    }
+  }
+
+  /** Prepares a request, gathers and checks `t` shares, and combines them. `onMiss`: a server lacks this epoch. */
+  #attempt<P extends keyof Outcomes>(
     protocol: P,
     args: Parameters<Core[P]>,
     options: ExchangeOptions,
+    onMiss: () => void,
   ): Promise<Outcomes[P]> {
     const { signal, reason, certificate, costMs } = options;
     if (reason !== undefined && (typeof reason !== "string" || reason.length > MAX_REASON)) {
@@ -110,7 +139,7 @@ export class Client {
     }
     return this.engine.run(costMs.client, async (tasks) => {
       signal?.throwIfAborted();
-      const { handle, request, vouches } = await tasks.begin(protocol, args);
+      const { handle, request, vouches } = await tasks.begin(protocol, args, certificate);
       const plain = { request, call: crypto.getRandomValues(new BigUint64Array(1)).join(), reason };
       const params = vouches
         ? async (binding: Uint8Array) => ({ ...plain, voucher: await tasks.voucher(handle, binding) })
@@ -121,6 +150,7 @@ export class Client {
           return await link.call("evaluate", params, deadline);
         } catch (error) {
           if (!hasCode(error, "UNKNOWN_KEY")) throw error;
+          onMiss();
           await link.call("certify", { certificate }, deadline);
           return link.call("evaluate", params, deadline);
         }

@@ -6,6 +6,7 @@ export type {
   FileHeader,
   FileInfo,
   KeyInfo,
+  KeyState,
   Kind,
   Mode,
   Operation,
@@ -18,7 +19,9 @@ export type {
   Span,
 } from "../wasm/keymoot.js";
 export type { Audit, AuditAccess, AuditFilter, LogCheck, Unreached } from "./admin/audit.ts";
+export type { KeyStatus } from "./admin/holdings.ts";
 export type { Admin, NewKeyOptions } from "./admin/index.ts";
+export type { KeyAdmin, KeyOrderOptions, RefreshOptions } from "./admin/keys.ts";
 export type { ClusterStatus, ServerStatus } from "./admin/status.ts";
 export type { Bytes } from "./bytes.ts";
 export type { RequestOptions } from "./client.ts";
@@ -40,6 +43,7 @@ export type { EncryptOptions } from "./records/encrypt.ts";
 export { openUrl } from "./records/http.ts";
 export type { Decryption, RecordEntry, RecordsKey } from "./records/index.ts";
 export { inspect, inspectHeader, type VerifyOptions, verify } from "./records/offline.ts";
+export type { RewrapOptions } from "./records/rewrap.ts";
 export type { ExtractOptions } from "./records/rows.ts";
 export type { Losses } from "./records/salvage.ts";
 export type { Time } from "./records/selection.ts";

@@ -1,5 +1,5 @@
 import type { Core, KeyInfo, Kind } from "../wasm/keymoot.js";
-import { KeymootError } from "./errors.ts";
+import { hasCode, KeymootError } from "./errors.ts";
 import { unlessAborted } from "./net/abort.ts";
 import type { Quorum } from "./net/quorum.ts";
 
@@ -42,10 +42,7 @@ export class KeyDirectory {
     // A lookup that was under way already may be older than the key, so only a later one can rule it out.
     if (!key && this.#lookups.has(name)) key = pick(await this.#lookUp(name, signal));
     key ??= pick(await this.#lookUp(name, signal));
-    if (!key) {
-      const which = version === undefined ? "" : `version ${version} of a `;
-      throw new KeymootError("UNKNOWN_KEY", `the cluster has no ${which}key named ${JSON.stringify(name)}`);
-    }
+    if (!key) throw unknownKey(name, version);
     if (kind && key.info.kind !== kind) {
       throw new KeymootError(
         "WRONG_KEY_KIND",
@@ -55,32 +52,63 @@ export class KeyDirectory {
     return key;
   }
 
-  /** Every version of a key, oldest first, each in its latest epoch. */
-  async versions(name: string, kind: Kind, signal?: AbortSignal): Promise<CertifiedKey[]> {
+  /**
+   * Opens ciphertexts with every version of a key, oldest first. If some do not open and the key has been
+   * rotated since this client last heard, it tries again.
+   */
+  async withVersions<T>(
+    name: string,
+    kind: Kind,
+    signal: AbortSignal | undefined,
+    open: (versions: CertifiedKey[]) => Promise<T[]>,
+  ): Promise<T[]> {
+    const ofKind = (keys: CertifiedKey[] = []) => keys.filter(({ info }) => info.kind === kind);
     await this.find(name, kind, { signal });
-    const latest = new Map(this.#known.get(name)?.keys.map((key) => [key.info.fingerprint, key]));
-    return [...latest.values()].filter(({ info }) => info.kind === kind);
+    const versions = ofKind(this.#known.get(name)?.keys);
+    const outcomes = open(versions);
+    const failed = await outcomes.then(
+      (all) => all.some((outcome) => outcome instanceof KeymootError),
+      (error: unknown) => hasCode(error, "DAMAGED_DATA", "WRONG_CLUSTER", "INVALID_INPUT"),
+    );
+    if (!failed) return outcomes;
+    const latest = ofKind(await this.reload(name, signal).catch(() => versions));
+    return latest.length > versions.length ? open(latest) : outcomes;
+  }
+
+  /** A certificate's key, in the latest epoch that this client has heard of. It asks no server. */
+  current(certificate: Uint8Array): CertifiedKey {
+    const info = this.#core.verifyCertificate(certificate);
+    const isLater = (key: CertifiedKey): boolean =>
+      key.info.fingerprint === info.fingerprint && key.info.epoch > info.epoch;
+    return this.#known.get(info.name)?.keys.find(isLater) ?? { info, certificate };
+  }
+
+  /** Every version of a key, by a lookup that began after this call. */
+  async reload(name: string, signal?: AbortSignal): Promise<CertifiedKey[]> {
+    await unlessAborted(Promise.allSettled([this.#lookups.get(name)]), signal);
+    return this.#lookUp(name, signal);
+  }
+
+  /** Takes note of a version or an epoch that this client has just had made. */
+  learn(key: CertifiedKey): void {
+    const known = this.#known.get(key.info.name);
+    if (known) known.keys = latestEpochs([...known.keys, key]);
   }
 
   /** What `t` servers hold between them, by name and then oldest first. An honest one hides nothing. */
   async list(name?: string, signal?: AbortSignal): Promise<CertifiedKey[]> {
-    const found = new Map<string, CertifiedKey>();
+    const found: CertifiedKey[] = [];
     let missing = this.#quorum.threshold;
     await this.#quorum.gather({
       ask: async (link, signal) => this.verify((await link.call("keys", { name }, { signal })).certificates),
       judge: (_, keys) => {
-        for (const key of keys.filter(({ info }) => name === undefined || info.name === name)) {
-          found.set(`${key.info.fingerprint} ${key.info.epoch}`, key);
-        }
+        found.push(...keys.filter(({ info }) => name === undefined || info.name === name));
         return { faults: [], missing: --missing };
       },
       costMs: 0,
       signal,
     });
-    return [...found.values()].sort(
-      ({ info: a }, { info: b }) =>
-        a.name.localeCompare(b.name, "en") || a.version - b.version || a.epoch - b.epoch,
-    );
+    return latestEpochs(found);
   }
 
   /** Checks the certificates that one server sent. */
@@ -108,4 +136,19 @@ export class KeyDirectory {
     if (keys.length > 0) this.#known.set(name, { keys, at: performance.now() });
     return keys;
   }
+}
+
+/** Each key in the latest of its epochs, by name and then oldest first. */
+export function latestEpochs(keys: CertifiedKey[]): CertifiedKey[] {
+  const sorted = [...keys].sort(
+    ({ info: a }, { info: b }) =>
+      a.name.localeCompare(b.name, "en") || a.version - b.version || a.epoch - b.epoch,
+  );
+  const latest = new Map(sorted.map((key) => [key.info.fingerprint, key]));
+  return sorted.filter((key) => latest.get(key.info.fingerprint) === key);
+}
+
+export function unknownKey(name: string, version?: number): KeymootError {
+  const which = version === undefined ? "" : `version ${version} of a `;
+  return new KeymootError("UNKNOWN_KEY", `the cluster has no ${which}key named ${JSON.stringify(name)}`);
 }

@@ -101,20 +101,25 @@ export class SecretsKey {
   ): Promise<Opened[]> {
     const [client, { signal, reason }] = [this.#client, options];
     const items = toItems(toList(ciphertexts, "ciphertext", Number.POSITIVE_INFINITY), options);
-    const versions = await client.keys.versions(this.#name, "secrets", signal);
-    const fingerprints = versions.map(({ info }) => info.fingerprint);
-    const keyOf = (ciphertext: Uint8Array): Uint8Array =>
-      versions[envelopeAddressee("secrets", ciphertext, fingerprints)]?.certificate as Uint8Array;
-    return openByKey(items, keyOf, options, (certificate, group, onProgress) =>
-      inChunks(client, group, { ...CHUNK, onProgress }, (chunk) => {
-        const costMs = { client: VALUE_MS * items.length, server: 1 + VALUE_MS * chunk.length };
-        return client.exchange("unwrapSecrets", [certificate, client.quorum.likely(), ...packItems(chunk)], {
-          signal,
-          reason,
-          certificate,
-          costMs,
-        });
-      }),
-    );
+    return client.keys.withVersions(this.#name, "secrets", signal, (versions) => {
+      const fingerprints = versions.map(({ info }) => info.fingerprint);
+      const keyOf = (ciphertext: Uint8Array): Uint8Array =>
+        versions[envelopeAddressee("secrets", ciphertext, fingerprints)]?.certificate as Uint8Array;
+      return openByKey(items, keyOf, options, (certificate, group, onProgress) =>
+        inChunks(client, group, { ...CHUNK, onProgress }, (chunk) => {
+          const costMs = { client: VALUE_MS * items.length, server: 1 + VALUE_MS * chunk.length };
+          return client.exchange(
+            "unwrapSecrets",
+            [certificate, client.quorum.likely(), ...packItems(chunk)],
+            {
+              signal,
+              reason,
+              certificate,
+              costMs,
+            },
+          );
+        }),
+      );
+    });
   }
 }

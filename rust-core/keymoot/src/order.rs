@@ -10,6 +10,7 @@ use crate::hash::{Digest, Domain};
 use crate::identity::Identity;
 use crate::keys::Kind;
 use crate::oblivious::oprf::Mode;
+use crate::shamir::ServerId;
 use crate::text::Name;
 
 const ORDER: Domain = Domain("order/v1");
@@ -31,6 +32,8 @@ pub struct Order {
 pub enum Action {
     SetPolicy(PolicyOrder),
     CreateKey(KeyOrder),
+    RefreshKey(RefreshOrder),
+    SetKeyState(StateOrder),
 }
 
 #[derive(Clone, Encode, Serialize, Deserialize, Tsify)]
@@ -53,6 +56,38 @@ pub struct KeyOrder {
     /// The public key, in hexadecimal, if the key is to be imported and not generated.
     #[tsify(optional)]
     pub imported: Option<String>,
+}
+
+/// New shares of one version of a key, for every server.
+#[derive(Clone, Encode, Serialize, Deserialize, Tsify)]
+pub struct RefreshOrder {
+    pub name: Name,
+    pub version: u32,
+    #[tsify(type = "string")]
+    pub fingerprint: Digest,
+    /// The epoch of the shares that are dealt from.
+    pub from: u32,
+    pub epoch: u32,
+    /// At least `t` servers that hold those shares, in rising order.
+    pub dealers: Vec<ServerId>,
+}
+
+#[derive(Clone, Encode, Serialize, Deserialize, Tsify)]
+pub struct StateOrder {
+    pub name: Name,
+    pub version: u32,
+    /// Rises with every change to this version's state, so that no order can be replayed.
+    pub number: u32,
+    pub state: KeyState,
+}
+
+#[derive(Clone, Copy, Encode, Serialize, Deserialize, Tsify)]
+#[serde(rename_all = "lowercase")]
+pub enum KeyState {
+    Active,
+    /// The servers keep their shares, and refuse to use them.
+    Retired,
+    Destroyed,
 }
 
 impl Order {

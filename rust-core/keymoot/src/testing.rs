@@ -154,6 +154,8 @@ pub struct Network {
     pub tamper: Option<Tamper>,
     /// A server whose disk is full.
     pub failing_disk: Option<ServerId>,
+    /// A server that stops for good, and how many sends, receipts and writes it gets through first.
+    pub crash: Option<(ServerId, usize)>,
     pub disks: RefCell<BTreeMap<ServerId, Vec<u8>>>,
     links: RefCell<BTreeMap<(ServerId, ServerId), Link>>,
     stopped: RefCell<Vec<ServerId>>,
@@ -166,18 +168,37 @@ struct Link {
 }
 
 impl Network {
+    pub fn tampering(tamper: Option<Tamper>) -> Self {
+        Self { tamper, ..Self::default() }
+    }
+
+    /// For another run, with the same tampering.
+    pub fn again(self) -> Self {
+        Self::tampering(self.tamper)
+    }
+
     pub fn host(&self, me: ServerId) -> MemoryHost<'_> {
-        MemoryHost { network: self, me }
+        MemoryHost { network: self, me, steps: 0 }
     }
 }
 
 pub struct MemoryHost<'a> {
     network: &'a Network,
     me: ServerId,
+    steps: usize,
+}
+
+impl MemoryHost<'_> {
+    fn step(&mut self) -> Result<()> {
+        self.steps += 1;
+        let crashes = self.network.crash == Some((self.me, self.steps - 1));
+        if crashes { Err(Error::Aborted("crashed".into())) } else { Ok(()) }
+    }
 }
 
 impl Host for MemoryHost<'_> {
     async fn send(&mut self, to: ServerId, message: &[u8]) -> Result<()> {
+        self.step()?;
         let (mut message, mut links) = (message.to_vec(), self.network.links.borrow_mut());
         let link = links.entry((self.me, to)).or_default();
         if let Some(tamper) = &self.network.tamper {
@@ -189,6 +210,7 @@ impl Host for MemoryHost<'_> {
     }
 
     async fn receive(&mut self, from: ServerId) -> Result<Vec<u8>> {
+        self.step()?;
         poll_fn(|context| {
             match self.network.links.borrow_mut().entry((from, self.me)).or_default().queue.pop_front() {
                 Some(message) => Poll::Ready(Ok(message)),
@@ -205,6 +227,7 @@ impl Host for MemoryHost<'_> {
     }
 
     async fn persist(&mut self, _: &KeyInfo, stored_share: &[u8]) -> Result<()> {
+        self.step()?;
         if self.network.failing_disk == Some(self.me) {
             return Err(Error::Aborted("the disk is full".into()));
         }

@@ -43,6 +43,11 @@ impl Core {
         Ok(Self { keyring: Keyring::new(description.try_into()?) })
     }
 
+    #[wasm_bindgen(js_name = useEpoch)]
+    pub fn use_epoch(&self, certificate: &[u8]) -> Result<()> {
+        Ok(self.keyring.use_epoch(&Certificate::from_bytes(certificate)?)?)
+    }
+
     #[wasm_bindgen(js_name = verifyCertificate)]
     pub fn verify_certificate(&self, certificate: &[u8]) -> Result<Ts<KeyInfo>> {
         Ok(to_js(&self.key(certificate)?.info()))
@@ -51,7 +56,7 @@ impl Core {
 
 impl Core {
     fn setting(&self, certificate: &[u8], likely: &[u16]) -> Result<Setting> {
-        Ok(Setting::new(self.key(certificate)?, servers(likely)?)?)
+        Ok(Setting::new(self.keyring.current(&Certificate::from_bytes(certificate)?)?, servers(likely)?)?)
     }
 
     fn key(&self, certificate: &[u8]) -> Result<Rc<Key>> {

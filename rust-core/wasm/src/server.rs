@@ -88,6 +88,33 @@ impl Core {
         Ok(KeyShare(keys::KeyShare::unlock(self.keyring.cluster(), &server.0, stored)?))
     }
 
+    /// What a stored share is a share of. Throws if it does not open.
+    #[wasm_bindgen(js_name = checkShare)]
+    pub fn check_share(&self, server: &Identity, stored: &[u8]) -> Result<Ts<KeyInfo>> {
+        Ok(to_js(&self.unlock_share(server, stored)?.0.key().info()))
+    }
+
+    /// Resolves to the certificate of the new epoch.
+    #[wasm_bindgen(js_name = refreshKey, unchecked_return_type = "Promise<Uint8Array>")]
+    pub fn refresh_key(
+        &self,
+        server: &Identity,
+        order: Ts<Order>,
+        certificate: &[u8],
+        stored: Vec<u8>,
+        mut host: JsHost,
+    ) -> Result<Promise> {
+        let (cluster, server, order) =
+            (self.keyring.cluster().clone(), server.0.clone(), from_js("the order", &order)?);
+        let old = keys::Certificate::from_bytes(certificate)?;
+        Ok(future_to_promise(async move {
+            let certificate =
+                keys::refresh(&mut host, &cluster, &server, &order, &old, &stored, &mut random::system())
+                    .await;
+            Ok(Uint8Array::from(certificate.map_err(Thrown::from)?.to_bytes().as_slice()).into())
+        }))
+    }
+
     /// Resolves to the new key's certificate.
     #[wasm_bindgen(js_name = createKey, unchecked_return_type = "Promise<Uint8Array>")]
     pub fn create_key(

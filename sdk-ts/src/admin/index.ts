@@ -9,12 +9,16 @@ import type {
   Order,
   OrderStatus,
   PolicyOrder,
+  RefreshOrder,
 } from "../../wasm/keymoot.js";
 import type { Client } from "../client.ts";
 import { hasCode, KeymootError } from "../errors.ts";
+import { latestEpochs } from "../keys.ts";
 import { onAbort, unlessAborted } from "../net/abort.ts";
 import { asFailure } from "../net/failures.ts";
 import { nameServers } from "../text.ts";
+import { nextEpoch, surveyHoldings } from "./holdings.ts";
+import { KeyAdmin } from "./keys.ts";
 import { type ClusterStatus, surveyStatus } from "./status.ts";
 
 const KEY_GENERATION_MS = 120_000;
@@ -40,12 +44,15 @@ export interface NewKeyOptions extends ApplyOptions {
  * An order is plain JSON, so it can travel between them as a file.
  */
 export class Admin {
+  /** Refresh, rotation and retirement. */
+  readonly keys: KeyAdmin;
   readonly #client: Client;
   readonly #generations = pLimit(MAX_GENERATIONS);
 
   /** @internal */
   constructor(client: Client) {
     this.#client = client;
+    this.keys = new KeyAdmin(client);
   }
 
   /** How many administrators must sign an order. */
@@ -83,26 +90,21 @@ export class Admin {
 
   /** An order to generate a key, or to import `secret`. Either takes all the servers. */
   async draftKey(name: string, kind: Kind, { signal, mode, secret }: NewKeyOptions = {}): Promise<Order> {
-    const { core, quorum, keys } = this.#client;
+    const { core, quorum } = this.#client;
     if (mode !== undefined && kind !== "oprf")
       throw new KeymootError("INVALID_INPUT", "only an OPRF key has a mode");
     const key: KeyOrder = { name, kind, version: 1, epoch: 1, mode };
     if (secret) key.imported = wiping(core.dealKey(key, secret)).publicKey;
     this.#draft({ createKey: key });
-    const { answers, failures } = await quorum.survey((link) => link.call("keys", { name }, { signal }));
-    signal?.throwIfAborted();
-    quorum.require(quorum.links.length, failures);
-    const reports = [...answers.values()];
-    const existing = reports
-      .flatMap(({ certificates }) => keys.verify(certificates))
-      .find(({ info }) => info.name === name);
+    const reports = [...(await surveyHoldings(this.#client, name, quorum.links.length, signal)).values()];
+    const existing = latestEpochs(reports.flatMap(({ keys }) => keys)).at(-1);
     if (existing) {
       // An earlier run may have stopped before every server heard that it had succeeded.
       await this.#relay(existing.certificate, signal);
       throw new KeymootError("CONFLICT", `a key named ${name} exists already`);
     }
     return this.#draft({
-      createKey: { ...key, epoch: 1 + Math.max(...reports.map(({ epoch }) => epoch)) },
+      createKey: { ...key, epoch: nextEpoch(reports, quorum.threshold) },
     });
   }
 
@@ -119,19 +121,30 @@ export class Admin {
   /** Carries out a signed order, and resolves only when every server has confirmed it. */
   async apply(unchecked: Order, { signal, secret }: ApplyOptions = {}): Promise<{ key?: KeyInfo }> {
     const { order } = this.#client.core.authorizeOrder(unchecked);
-    if ("createKey" in order.action) return { key: await this.#createKey(order, { signal, secret }) };
+    const { action } = order;
+    if ("createKey" in action || "refreshKey" in action)
+      return { key: await this.#makeShares(order, { signal, secret }) };
 
     const { answers, failures } = await this.#client.quorum.survey((link) =>
-      link.call("setPolicy", { order }, { signal }),
+      link.call("setPolicy" in action ? "setPolicy" : "setKeyState", { order }, { signal }),
     );
     signal?.throwIfAborted();
     if (answers.size === 0) this.#client.quorum.require(1, failures);
     if (failures.size === 0) return {};
     const servers = [...failures.keys()];
     const causes = [...failures].map(([server, { message }]) => `server ${server}: ${message}`);
+    if ("setKeyState" in action) {
+      const { name, version, state } = action.setKeyState;
+      throw new KeymootError(
+        "NO_QUORUM",
+        `version ${version} of key ${name} is ${state} on ${nameServers([...answers.keys()])}, but not on ` +
+          `${nameServers(servers)}: give the order again (${causes.join("; ")})`,
+        { servers },
+      );
+    }
     throw new KeymootError(
       "NO_QUORUM",
-      `policy ${order.action.setPolicy.number} is in force on ${nameServers([...answers.keys()])}, but not confirmed by ` +
+      `policy ${action.setPolicy.number} is in force on ${nameServers([...answers.keys()])}, but not confirmed by ` +
         `${nameServers(servers)}, so a revocation in it is not done. Servers catch up when they can; ` +
         `\`keymoot status\` shows when all have (${causes.join("; ")})`,
       { servers },
@@ -140,14 +153,14 @@ export class Admin {
 
   /** Drafts, signs and applies in one step, for a cluster where one signature is enough. */
   async createKey(name: string, kind: Kind, options: NewKeyOptions = {}): Promise<KeyInfo> {
-    return this.#createKey(this.sign(await this.draftKey(name, kind, options)), options);
+    return this.#makeShares(this.sign(await this.draftKey(name, kind, options)), options);
   }
 
   #draft(action: Action): Order {
     return this.#client.core.draftOrder(action);
   }
 
-  async #createKey(order: Order, { signal, secret }: ApplyOptions): Promise<KeyInfo> {
+  async #makeShares(order: Order, { signal, secret }: ApplyOptions): Promise<KeyInfo> {
     const dealt = this.#deal(order, secret);
     const generation = this.#generations(async () => {
       // A server that is down would leave the others waiting for it.
@@ -173,21 +186,26 @@ export class Admin {
   async #generate(order: Order, dealt: Dealt | undefined, signal?: AbortSignal): Promise<KeyInfo> {
     const { quorum, keys } = this.#client;
     signal?.throwIfAborted();
+    const old =
+      "refreshKey" in order.action ? await this.#startOf(order.action.refreshKey, signal) : undefined;
     const done = new AbortController();
     const stopListening = onAbort(signal, () => done.abort(signal?.reason));
     const run = quorum.links.map(async (link, i) => {
       try {
-        const { certificate } = await link.call(
-          "createKey",
-          { order, dealing: dealt?.dealings[i] },
-          { signal: done.signal, timeoutMs: KEY_GENERATION_MS },
-        );
+        const options = { signal: done.signal, timeoutMs: KEY_GENERATION_MS };
+        const { certificate } = await (old
+          ? link.call("refreshKey", { order, certificate: old }, options)
+          : link.call("createKey", { order, dealing: dealt?.dealings[i] }, options));
         return keys.verify([certificate]);
       } catch (error) {
         const { code, message } = asFailure(error);
-        throw new KeymootError(code, `key generation failed at server ${link.id}: ${message}`, {
-          servers: [link.id],
-        });
+        throw new KeymootError(
+          code,
+          `${old ? "the refresh" : "key generation"} failed at server ${link.id}: ${message}`,
+          {
+            servers: [link.id],
+          },
+        );
       }
     });
     const over = (): void => {
@@ -199,7 +217,19 @@ export class Admin {
     if (!first || made.some(({ info }) => info.fingerprint !== first.info.fingerprint)) {
       throw new KeymootError("PEER_MISBEHAVED", "the servers report different keys for one order");
     }
+    keys.learn(first);
     return first.info;
+  }
+
+  /** The certificate of the epoch that a refresh starts from. */
+  async #startOf({ name, fingerprint, from }: RefreshOrder, signal?: AbortSignal): Promise<Uint8Array> {
+    const reports = await surveyHoldings(this.#client, name, this.#client.quorum.links.length, signal);
+    const key = [...reports.values()]
+      .flatMap(({ keys }) => keys)
+      .find(({ info }) => info.fingerprint === fingerprint && info.epoch === from);
+    if (!key)
+      throw new KeymootError("CONFLICT", `key ${name} has been refreshed since this order was drafted`);
+    return key.certificate;
   }
 
   /** Splits the key that an order imports, if it imports one. */

@@ -1,7 +1,7 @@
-import type { KeyInfo } from "../../wasm/keymoot.js";
 import type { Client } from "../client.ts";
 import type { PlainError } from "../errors.ts";
 import { asFailure } from "../net/failures.ts";
+import { checkHoldings, type KeyStatus, stateOf } from "./holdings.ts";
 
 const TIMEOUT_MS = 3000;
 
@@ -16,7 +16,8 @@ export interface ServerStatus {
   /** How far its clock is ahead of this machine's. */
   clockOffsetMs?: number;
   policy?: { number: number; digest: string };
-  keys?: KeyInfo[];
+  /** Each in the latest epoch that this server has. `damaged`: its share does not open. */
+  keys?: (KeyStatus & { damaged: boolean })[];
 }
 
 export interface ClusterStatus {
@@ -27,26 +28,30 @@ export interface ClusterStatus {
   servers: ServerStatus[];
 }
 
-export async function surveyStatus(
-  { quorum, keys, cluster }: Client,
-  signal?: AbortSignal,
-): Promise<ClusterStatus> {
+export async function surveyStatus(client: Client, signal?: AbortSignal): Promise<ClusterStatus> {
+  const { quorum, cluster } = client;
   const options = { signal, timeoutMs: TIMEOUT_MS };
   const { answers, failures } = await quorum.survey(async (link) => {
-    const { certificates } = await link.call("keys", {}, options);
+    const held = await link.call("keys", {}, options);
     const asked = performance.now();
     const { problem, policy, time } = await link.call("status", {}, options);
     const latencyMs = Math.round(performance.now() - asked);
     const clockOffsetMs = Math.round(time - Date.now() + latencyMs / 2);
-    return { problem, policy, latencyMs, clockOffsetMs, certificates };
+    return { problem, policy, latencyMs, clockOffsetMs, held };
   });
   signal?.throwIfAborted();
   const servers = cluster.servers.map(({ id, url }): ServerStatus => {
     const answer = answers.get(id);
     if (!answer) return { id, url, error: failures.get(id)?.toJSON() };
-    const { certificates, ...report } = answer;
+    const { held, ...report } = answer;
     try {
-      return { id, url, ...report, keys: keys.verify(certificates).map(({ info }) => info) };
+      const holdings = checkHoldings(client, held);
+      const keys = holdings.keys.map(({ info, damaged }) => ({
+        ...info,
+        state: stateOf([holdings], info).state,
+        damaged,
+      }));
+      return { id, url, ...report, keys };
     } catch (error) {
       return { id, url, error: asFailure(error).toJSON() };
     }

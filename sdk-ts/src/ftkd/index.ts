@@ -91,13 +91,14 @@ export class FtkdKey {
     if (options.identityKey)
       return (await open(options.identityKey, items, options.onProgress)).map(toOpened);
 
-    const versions = await client.keys.versions(this.#name, "atse", options.signal);
-    const fingerprints = versions.map(({ info }) => info.fingerprint);
-    const keyOf = (ciphertext: Uint8Array): Uint8Array =>
-      versions[envelopeAddressee("atse", ciphertext, fingerprints)]?.certificate as Uint8Array;
-    return openByKey(items, keyOf, options, async (certificate, group, onProgress) =>
-      open(await this.#identityKey(certificate, options), group, onProgress),
-    );
+    return client.keys.withVersions(this.#name, "atse", options.signal, (versions) => {
+      const fingerprints = versions.map(({ info }) => info.fingerprint);
+      const keyOf = (ciphertext: Uint8Array): Uint8Array =>
+        versions[envelopeAddressee("atse", ciphertext, fingerprints)]?.certificate as Uint8Array;
+      return openByKey(items, keyOf, options, async (certificate, group, onProgress) =>
+        open(await this.#identityKey(certificate, options), group, onProgress),
+      );
+    });
   }
 
   async #identityKey(certificate: Uint8Array, { signal, reason }: RequestOptions): Promise<Uint8Array> {

@@ -48,7 +48,14 @@ export const CALLS = {
   /** A key's certificates, or every key's, and the highest epoch at which one was attempted. */
   keys: {
     params: v.object({ name: v.optional(text(64)) }),
-    result: v.object({ certificates: v.array(bytes), epoch: count }),
+    result: v.object({
+      certificates: v.array(bytes),
+      epoch: count,
+      /** The fingerprints of keys whose shares do not open. */
+      damaged: v.optional(v.array(text(64)), []),
+      /** The latest order on the state of each version that has had one. */
+      states: v.optional(v.array(opaque<Order>()), []),
+    }),
   },
   certify: { params: v.object({ certificate: bytes }), result: v.object({}) },
   /** `call` is the same at every server, so that their audit entries can be matched up. */
@@ -66,6 +73,12 @@ export const CALLS = {
     params: v.object({ order: opaque<Order>(), dealing: v.optional(bytes) }),
     result: v.object({ certificate: bytes }),
   },
+  /** `certificate` is that of the epoch which the order starts from. */
+  refreshKey: {
+    params: v.object({ order: opaque<Order>(), certificate: bytes }),
+    result: v.object({ certificate: bytes }),
+  },
+  setKeyState: { params: v.object({ order: opaque<Order>() }), result: v.object({}) },
   setPolicy: { params: v.object({ order: opaque<Order>() }), result: v.object({}) },
   getPolicy: { params: v.object({}), result: v.object({ order: v.optional(opaque<Order>()) }) },
   /** A page of the audit log: the rows that match, among the positions from `start` up to `next`. */

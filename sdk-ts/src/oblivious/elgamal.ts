@@ -75,22 +75,27 @@ export class ElgamalKey {
   ): Promise<Opened[]> {
     const [client, { signal, reason }] = [this.#client, options];
     const items = toItems(toList(ciphertexts, "ciphertext", Number.POSITIVE_INFINITY), options);
-    const versions = await client.keys.versions(this.#name, "elgamal", signal);
-    const publicKeys = versions.map(({ info }) => toPublicKey(info.publicKey));
-    const keyOf = (ciphertext: Uint8Array): Uint8Array =>
-      versions[elgamalAddressee(ciphertext.subarray(0, MAX_CIPHERTEXT_BYTES), publicKeys)]
-        ?.certificate as Uint8Array;
+    return client.keys.withVersions(this.#name, "elgamal", signal, (versions) => {
+      const publicKeys = versions.map(({ info }) => toPublicKey(info.publicKey));
+      const keyOf = (ciphertext: Uint8Array): Uint8Array =>
+        versions[elgamalAddressee(ciphertext.subarray(0, MAX_CIPHERTEXT_BYTES), publicKeys)]
+          ?.certificate as Uint8Array;
 
-    return openByKey(items, keyOf, options, (certificate, group, onProgress) =>
-      inChunks(client, group, { size: 512, bytesOf: bytesOfItem, onProgress }, (chunk) => {
-        const costMs = { client: CIPHERTEXT_MS * items.length, server: 1 + CIPHERTEXT_MS * chunk.length };
-        return client.exchange("decryptElgamal", [certificate, client.quorum.likely(), ...packItems(chunk)], {
-          signal,
-          reason,
-          certificate,
-          costMs,
-        });
-      }),
-    );
+      return openByKey(items, keyOf, options, (certificate, group, onProgress) =>
+        inChunks(client, group, { size: 512, bytesOf: bytesOfItem, onProgress }, (chunk) => {
+          const costMs = { client: CIPHERTEXT_MS * items.length, server: 1 + CIPHERTEXT_MS * chunk.length };
+          return client.exchange(
+            "decryptElgamal",
+            [certificate, client.quorum.likely(), ...packItems(chunk)],
+            {
+              signal,
+              reason,
+              certificate,
+              costMs,
+            },
+          );
+        }),
+      );
+    });
   }
 }

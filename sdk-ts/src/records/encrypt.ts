@@ -3,7 +3,7 @@ import { type Bytes, toBytes } from "../bytes.ts";
 import type { Client, RequestOptions } from "../client.ts";
 import { KeymootError } from "../errors.ts";
 import { counted } from "../text.ts";
-import { own } from "../threads/buffers.ts";
+import { own, release } from "../threads/buffers.ts";
 import { SERVER_SEAL_MS, sealMs } from "./cost.ts";
 import { type CutOptions, Cutter, type Rows } from "./cutter.ts";
 import { boundedPipeline } from "./flow.ts";
@@ -58,7 +58,13 @@ export async function* encryptGroups<Row>(
   const seal = async ({ bytes, leaves, records }: ReadyBatch): Promise<SealedBatch & { records: number }> => {
     workMs += sealMs(leaves, bytes.length);
     const costMs = { client: workMs, server: SERVER_SEAL_MS };
-    return { ...(await client.exchange("sealBatch", [head, own(bytes)], { ...request, costMs })), records };
+    // Each attempt uses up a copy, since a refresh of the key makes for a second one.
+    const batch = await client.exchange("sealBatch", () => [head, own(bytes.slice())], {
+      ...request,
+      costMs,
+    });
+    release(own(bytes));
+    return { ...batch, records };
   };
 
   const entries: Uint8Array[] = [];

@@ -8,6 +8,7 @@ import { type DecryptOptions, decryptBatches, type Expectations } from "./decryp
 import { type EncryptOptions, encryptGroups, type Rows } from "./encrypt.ts";
 import { joinPaced } from "./flow.ts";
 import { DEFAULT_FLUSH_MS } from "./flush.ts";
+import { type RewrapOptions, rewrap } from "./rewrap.ts";
 import { decryptRows, type ExtractOptions, extractRows } from "./rows.ts";
 import type { Source } from "./source.ts";
 
@@ -114,6 +115,14 @@ export class RecordsKey {
       entries: () => each(entryAt),
       [Symbol.asyncIterator]: () => each(dataAt),
     };
+  }
+
+  /**
+   * Yields the bytes of a file with the same contents, under the key's latest version. It takes the rights
+   * to decrypt and to encrypt, and the caller becomes the writer.
+   */
+  rewrap(source: Source, options: RewrapOptions = {}): AsyncGenerator<Uint8Array> {
+    return rewrap(this.#client, this.#name, source, options);
   }
 
   /** Takes records out of an `atse` file, still encrypted, each as a row that can be kept and decrypted alone. It needs no server. */

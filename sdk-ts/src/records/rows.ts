@@ -60,23 +60,19 @@ export async function decryptRows(
 ): Promise<Records[]> {
   const { signal, reason } = options;
   const items = toItems(toList(rows, "row", Number.POSITIVE_INFINITY), {});
-  const versions = await client.keys.versions(keyName, "atse", signal);
-  const files = new Map<string, { certificate: Uint8Array }>();
-  const fileOf = (row: Uint8Array): { certificate: Uint8Array } => {
-    const header: FileHeader = describeRow(row);
-    checkExpectations(header, { ...options, key: keyName });
-    const key = versions.find(({ info }) => info.fingerprint === header.key.fingerprint);
-    if (!key) throw new KeymootError("WRONG_CLUSTER", "the row's key is not one of this cluster's");
-    const id = JSON.stringify(header);
-    const file = files.get(id) ?? { certificate: key.certificate };
-    files.set(id, file);
-    return file;
-  };
-  const opened = await openByKey(
-    items,
-    fileOf,
-    { ...options, allOrNone: "row" },
-    ({ certificate }, group, onProgress) =>
+  const opened = await client.keys.withVersions(keyName, "atse", signal, (versions) => {
+    const files = new Map<string, { certificate: Uint8Array }>();
+    const fileOf = (row: Uint8Array): { certificate: Uint8Array } => {
+      const header: FileHeader = describeRow(row);
+      checkExpectations(header, { ...options, key: keyName });
+      const key = versions.find(({ info }) => info.fingerprint === header.key.fingerprint);
+      if (!key) throw new KeymootError("WRONG_CLUSTER", "the row's key is not one of this cluster's");
+      const id = JSON.stringify(header);
+      const file = files.get(id) ?? { certificate: key.certificate };
+      files.set(id, file);
+      return file;
+    };
+    return openByKey(items, fileOf, { ...options, allOrNone: "row" }, ({ certificate }, group, onProgress) =>
       inChunks(client, group, { size: 256, bytesOf: bytesOfItem, onProgress }, (chunk) => {
         const costMs = { client: openMs("atse", items.length), server: openMs("atse", chunk.length) };
         const rows = pack(chunk.map(({ bytes }) => bytes));
@@ -87,6 +83,7 @@ export async function decryptRows(
           costMs,
         });
       }),
-  );
+    );
+  });
   return allOpened(opened, "row");
 }

@@ -31,7 +31,11 @@ export interface Outcomes {
 }
 
 export interface Tasks {
-  begin(protocol: keyof Outcomes, args: unknown[]): { handle: number; request: Uint8Array; vouches: boolean };
+  begin(
+    protocol: keyof Outcomes,
+    args: unknown[],
+    certificate: Uint8Array,
+  ): { handle: number; request: Uint8Array; vouches: boolean };
   voucher(handle: number, binding: Uint8Array): Uint8Array | undefined;
   offer(handle: number, server: number, answer: Uint8Array): Verdict;
   finish(handle: number): unknown;
@@ -54,7 +58,8 @@ export interface WorkerSetup {
 export function createTasks(core: Core): Tasks {
   const exchanges = new Handles<Exchange>();
   return {
-    begin(protocol, args) {
+    begin(protocol, args, certificate) {
+      core.useEpoch(certificate);
       const exchange: Exchange = Reflect.apply(core[protocol], core, args);
       args.forEach(release);
       return { handle: exchanges.add(exchange), request: exchange.request, vouches: exchange.vouches };

@@ -10,6 +10,7 @@ import { addObliviousCommands } from "./commands/oblivious.ts";
 import { addOrderCommands } from "./commands/orders.ts";
 import { addPolicyCommands } from "./commands/policy.ts";
 import { addRecordsCommands } from "./commands/records.ts";
+import { addRewrapCommand } from "./commands/rewrap.ts";
 import { addRowCommands } from "./commands/rows.ts";
 import { addServerCommands } from "./commands/servers.ts";
 import { addStatusCommand } from "./commands/status.ts";
@@ -33,6 +34,7 @@ const program = new Command("keymoot")
 
 for (const add of [
   addRecordsCommands,
+  addRewrapCommand,
   addRowCommands,
   addValueCommands,
   addObliviousCommands,

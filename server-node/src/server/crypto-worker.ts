@@ -1,4 +1,4 @@
-// Where shares are used. They are decrypted here, inside the core, and nowhere else.
+// Where shares are used. They are decrypted inside the core, and never leave it.
 
 import {
   Handles,
@@ -9,6 +9,9 @@ import {
   type WorkerSetup,
   wasm,
 } from "@keymoot/sdk/internal";
+
+/** How long a share stays decrypted, so that one which was deleted does not linger here. */
+const UNLOCKED_MS = 10_000;
 
 export interface CryptoSetup extends WorkerSetup {
   identity: string;
@@ -28,6 +31,22 @@ function createCrypto(setup: CryptoSetup, host: Remote<ProtocolHost>) {
   const requests = new Handles<wasm.Request>();
   const shares = new Map<string, wasm.KeyShare>();
 
+  const unlock = (id: string, storedShare: Uint8Array): wasm.KeyShare => {
+    const share = core.unlockShare(identity, storedShare);
+    shares.set(id, share);
+    setTimeout(() => {
+      shares.delete(id);
+      share.free();
+    }, UNLOCKED_MS).unref();
+    return share;
+  };
+
+  const hostOf = (run: string): wasm.Host => ({
+    send: (to, message) => host.send(run, to, message).finally(() => message.fill(0)),
+    receive: (from) => host.receive(run, from),
+    persist: (key, storedShare) => host.persist(key, storedShare),
+  });
+
   return {
     /** Does nothing, but starts the thread before the first request has to. */
     warmUp(): void {},
@@ -41,25 +60,28 @@ function createCrypto(setup: CryptoSetup, host: Remote<ProtocolHost>) {
       return { handle: requests.add(request), access: request.access() };
     },
 
-    /** `id` names the share, which is decrypted the first time that this thread needs it. */
+    /** `id` names the share, which is decrypted when this thread needs it. */
     evaluate(handle: number, id: string, storedShare: Uint8Array): Uint8Array {
-      return using(requests.take(handle), (request) => {
-        const share = shares.get(id) ?? core.unlockShare(identity, storedShare);
-        shares.set(id, share);
-        return request.evaluate(share);
-      });
+      return using(requests.take(handle), (request) =>
+        request.evaluate(shares.get(id) ?? unlock(id, storedShare)),
+      );
     },
 
     discard: (handle: number): void => requests.take(handle).free(),
 
     createKey(run: string, order: wasm.Order, dealing: Uint8Array): Promise<Uint8Array> {
-      const certificate = core.createKey(identity, order, dealing, {
-        send: (to, message) => host.send(run, to, message).finally(() => message.fill(0)),
-        receive: (from) => host.receive(run, from),
-        persist: (key, storedShare) => host.persist(key, storedShare),
-      });
+      const certificate = core.createKey(identity, order, dealing, hostOf(run));
       dealing.fill(0);
       return certificate;
+    },
+
+    refreshKey(
+      run: string,
+      order: wasm.Order,
+      old: Uint8Array,
+      storedShare: Uint8Array,
+    ): Promise<Uint8Array> {
+      return core.refreshKey(identity, order, old, storedShare, hostOf(run));
     },
   };
 }

@@ -61,7 +61,7 @@ async function admit(
       throw new KeymootError("DENIED", `${principal.name} may not ${act}`);
     }
     if (access.refusal) throw new KeymootError("DENIED", access.refusal);
-    const share = keys.shareFor(access);
+    const share = await keys.shareFor(access);
     const charge = ways[0]?.length ? { elements, ways } : undefined;
     const shortfall = await audit.record({ ...event, access: id, outcome: "released" }, charge);
     if (shortfall) throw overQuota(principal, elements, shortfall);

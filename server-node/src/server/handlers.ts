@@ -4,8 +4,8 @@ import { KeymootError } from "@keymoot/sdk";
 import { hasCode, type Method, type Params, type Result } from "@keymoot/sdk/internal";
 import { authorize } from "../policy/authorize.ts";
 import type { Caller } from "./caller.ts";
-import { createKey } from "./create-key.ts";
 import { evaluate } from "./evaluate.ts";
+import { createKey, refreshKey, setKeyState } from "./key-orders.ts";
 import type { Services } from "./services.ts";
 
 export type Handlers = {
@@ -26,7 +26,7 @@ export const HANDLERS: Handlers = {
     return { problem, policy: { number, digest }, time: Date.now() };
   },
 
-  keys: async ({ keys }, _, { name }) => keys.list(name),
+  keys: ({ keys }, _, { name }) => keys.report(name),
 
   async certify({ keys }, _, { certificate }) {
     await keys.certify(certificate);
@@ -38,6 +38,17 @@ export const HANDLERS: Handlers = {
     return {
       certificate: await logRefusal(services, caller, "create-key", () => createKey(services, params)),
     };
+  },
+
+  async refreshKey(services, caller, params) {
+    return {
+      certificate: await logRefusal(services, caller, "refresh-key", () => refreshKey(services, params)),
+    };
+  },
+
+  async setKeyState(services, caller, { order }) {
+    await logRefusal(services, caller, "set-key-state", () => setKeyState(services, order));
+    return {};
   },
 
   async setPolicy(services, caller, { order }) {

@@ -13,6 +13,6 @@ export interface Services extends Context {
   keys: KeyShelf;
   post: PostOffice;
   crypto: ThreadPool<CryptoApi>;
-  /** Key generations in progress, by the key's name. */
+  /** Generations and refreshes in progress, by the key's name and version. */
   generating: Map<string, AbortController>;
 }

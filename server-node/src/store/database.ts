@@ -12,6 +12,8 @@ export interface KeyEpoch {
 export interface Tables {
   /** Every attempt at key generation. `share` is encrypted, and `certificate` comes after it. In base64. */
   keys: KeyEpoch & { share: string | null; certificate: string | null };
+  /** Every order that retired, reinstated or destroyed a version of a key, as JSON. */
+  key_states: { name: string; version: number; number: number; signed: string };
   /** Every policy that was in force, as the JSON of its signed order. */
   policies: { number: number; signed: string };
   audit: { position: number; time: number; principal: string; key: string; detail: string; hash: string };

@@ -1,46 +1,90 @@
 import { KeymootError } from "@keymoot/sdk";
-import type { Database, KeyEpoch } from "./database.ts";
+import type { Database, KeyEpoch, Tables } from "./database.ts";
 
 export interface StoredKey extends KeyEpoch {
   share: Uint8Array | undefined;
   certificate: Uint8Array | undefined;
 }
 
+export type StoredState = Tables["key_states"];
+
 /** What the store offers for keys. */
 export function keyCalls(db: Database) {
   return {
-    loadKeys: () => loadKeys(db),
+    loadKeys: (name?: string) => loadKeys(db, name),
+    /** False if the epoch is taken. */
     addAttempt: (key: KeyEpoch) => addAttempt(db, key),
-    saveShare: (key: KeyEpoch, share: Uint8Array) => fillIn(db, key, "share", share),
-    saveCertificate: (key: KeyEpoch, certificate: Uint8Array) => fillIn(db, key, "certificate", certificate),
+    saveShare: (key: KeyEpoch, share: Uint8Array) => saveShare(db, key, share),
+    saveCertificate: (key: KeyEpoch, certificate: Uint8Array) =>
+      change(db, key, { certificate: Buffer.from(certificate).toString("base64") }),
+    dropShare: (key: KeyEpoch) => change(db, key, { share: null }),
+    /** The row stays, so that the epoch stays used. */
+    dropEpoch: (key: KeyEpoch) => change(db, key, { share: null, certificate: null }),
+    addKeyState: (state: StoredState) => addKeyState(db, state),
   };
 }
 
-async function loadKeys(db: Database): Promise<StoredKey[]> {
+/** Of one name, or of all. Both lists are oldest first. */
+async function loadKeys(db: Database, name?: string): Promise<{ keys: StoredKey[]; states: StoredState[] }> {
   const bytes = (text: string | null): Uint8Array | undefined =>
     text ? new Uint8Array(Buffer.from(text, "base64")) : undefined;
-  const rows = await db.selectFrom("keys").selectAll().execute();
-  return rows.map((row) => ({ ...row, share: bytes(row.share), certificate: bytes(row.certificate) }));
+  const filter = name === undefined ? {} : { name };
+  const rows = await db
+    .selectFrom("keys")
+    .selectAll()
+    .where((row) => row.and(filter))
+    .orderBy("epoch")
+    .execute();
+  return {
+    keys: rows.map((row) => ({ ...row, share: bytes(row.share), certificate: bytes(row.certificate) })),
+    states: await db
+      .selectFrom("key_states")
+      .selectAll()
+      .where((row) => row.and(filter))
+      .orderBy("number")
+      .execute(),
+  };
 }
 
-async function addAttempt(db: Database, { name, version, epoch }: KeyEpoch): Promise<void> {
-  await db.insertInto("keys").values({ name, version, epoch }).execute();
+async function addAttempt(db: Database, { name, version, epoch }: KeyEpoch): Promise<boolean> {
+  const { numInsertedOrUpdatedRows } = await db
+    .insertInto("keys")
+    .values({ name, version, epoch })
+    .onConflict((conflict) => conflict.doNothing())
+    .executeTakeFirstOrThrow();
+  return numInsertedOrUpdatedRows === 1n;
 }
 
-/** Each of the two is written once. That is what stops a server from signing twice in one epoch. */
-async function fillIn(
+async function addKeyState(db: Database, state: StoredState): Promise<void> {
+  const { numInsertedOrUpdatedRows } = await db
+    .insertInto("key_states")
+    .values(state)
+    .onConflict((conflict) => conflict.doNothing())
+    .executeTakeFirstOrThrow();
+  if (numInsertedOrUpdatedRows !== 1n)
+    throw new KeymootError("CONFLICT", `another order on the state of key ${state.name} came first`);
+}
+
+async function change(
   db: Database,
   { name, version, epoch }: KeyEpoch,
-  column: "share" | "certificate",
-  bytes: Uint8Array,
+  columns: Partial<Tables["keys"]>,
 ): Promise<void> {
+  await db
+    .updateTable("keys")
+    .set(columns)
+    .where((row) => row.and({ name, version, epoch }))
+    .execute();
+}
+
+/** A share is written once. That is what stops a server from signing twice in one epoch. */
+async function saveShare(db: Database, { name, version, epoch }: KeyEpoch, share: Uint8Array): Promise<void> {
   const { numUpdatedRows } = await db
     .updateTable("keys")
-    .set(column, Buffer.from(bytes).toString("base64"))
+    .set("share", Buffer.from(share).toString("base64"))
     .where((row) => row.and({ name, version, epoch }))
-    .where(column, "is", null)
+    .where("share", "is", null)
     .executeTakeFirstOrThrow();
-  if (numUpdatedRows === 0n && column === "share") {
+  if (numUpdatedRows === 0n)
     throw new KeymootError("CONFLICT", `epoch ${epoch} of key ${name} has a share already`);
-  }
 }

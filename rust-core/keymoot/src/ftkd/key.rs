@@ -4,7 +4,7 @@ use crate::Result;
 use crate::algebra::{G1, G2, Scalar, Secret};
 use crate::codec::{Decode, Encode};
 use crate::keys::dkg::share_random;
-use crate::keys::{Host, Key, KeyShare, PublicPart, Rounds, SecretPart};
+use crate::keys::{Host, Key, KeyShare, PublicPart, Resharing, Rounds, SecretPart};
 use crate::random::Rng;
 use crate::records::ReceiptKey;
 use crate::shamir::Sharing;
@@ -27,6 +27,16 @@ pub(crate) async fn generate(
 ) -> Result<(PublicKey, SecretShare)> {
     let s = share_random(rounds, rng).await?;
     let gamma = share_random(rounds, rng).await?;
+    Ok((PublicKey { s: s.0, gamma: gamma.0.into() }, SecretShare { s: s.1, gamma: gamma.1 }))
+}
+
+pub(crate) async fn reshare(
+    key: &PublicKey,
+    old: Option<&SecretShare>,
+    run: &mut Resharing<'_, impl Host>,
+) -> Result<(PublicKey, SecretShare)> {
+    let s = run.exponent(&key.s, old.map(|old| &old.s)).await?;
+    let gamma = run.exponent(&key.gamma.sharing, old.map(|old| &old.gamma)).await?;
     Ok((PublicKey { s: s.0, gamma: gamma.0.into() }, SecretShare { s: s.1, gamma: gamma.1 }))
 }
 

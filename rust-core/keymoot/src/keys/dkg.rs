@@ -12,10 +12,11 @@ use crate::cluster::Cluster;
 use crate::codec::{Decode, Encode, encode};
 use crate::hash::{Digest, Domain};
 use crate::identity::{Identity, Signature};
-use crate::order::{Action, KeyOrder, Order};
+use crate::order::{Action, Order};
 use crate::proof::{Equation, Proof};
 use crate::random::Rng;
 use crate::shamir::{Polynomial, ServerId, Sharing};
+use crate::text::Name;
 use crate::{Error, Fault, Result};
 
 const TRANSCRIPT: Domain = Domain("dkg/v1/transcript");
@@ -35,18 +36,13 @@ pub async fn create(
     let Action::CreateKey(key) = order.authorize(cluster)? else {
         return Err(Error::invalid("this order does not create a key"));
     };
-    let mut rounds = Rounds {
-        host,
-        me: cluster.id_of(identity)?,
-        servers: cluster.servers().iter().map(|server| server.id).collect(),
-        threshold: cluster.threshold(),
-        transcript: TRANSCRIPT.hasher().and(&order.digest()),
-    };
+    let transcript = TRANSCRIPT.hasher().and(&order.digest());
+    let mut rounds = Rounds::among(cluster, cluster.id_of(identity)?, host, transcript);
     let parts = match key.imported {
         Some(_) => import::accept(key, rounds.threshold, rounds.me, dealing)?,
         None => kind::generate(key, &mut rounds, rng).await?,
     };
-    certify(rounds, cluster, identity, key, parts, rng).await
+    certify(rounds, cluster, identity, (&key.name, key.version, key.epoch), parts, rng).await
 }
 
 /// The part of a dealing that every server gets.
@@ -115,19 +111,19 @@ pub(crate) async fn share_random<G: Group>(
 }
 
 /// How every run ends: store the share, only then sign, and gather everyone's signature.
-async fn certify(
+pub(super) async fn certify(
     mut rounds: Rounds<'_, impl Host>,
     cluster: &Cluster,
     identity: &Identity,
-    order: &KeyOrder,
+    (name, version, epoch): (&Name, u32, u32),
     (public, secret): (PublicPart, SecretPart),
     rng: &mut Rng,
 ) -> Result<Certificate> {
     let outcome = Outcome {
         cluster: cluster.id(),
-        name: order.name.clone(),
-        version: order.version,
-        epoch: order.epoch,
+        name: name.clone(),
+        version,
+        epoch,
         transcript: rounds.transcript.clone().finish(),
         public: encode(&public),
     };

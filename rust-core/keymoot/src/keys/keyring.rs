@@ -14,15 +14,29 @@ const CAPACITY: usize = 64;
 pub struct Keyring {
     cluster: Cluster,
     verified: RefCell<VecDeque<(Vec<u8>, Rc<Key>)>>,
+    in_use: RefCell<Option<Rc<Key>>>,
 }
 
 impl Keyring {
     pub fn new(cluster: Cluster) -> Self {
-        Self { cluster, verified: RefCell::default() }
+        Self { cluster, verified: RefCell::default(), in_use: RefCell::default() }
     }
 
     pub fn cluster(&self) -> &Cluster {
         &self.cluster
+    }
+
+    /// Has the next requests for this certificate's key name its epoch, whichever certificate they start from.
+    pub fn use_epoch(&self, certificate: &Certificate) -> Result<()> {
+        self.in_use.replace(Some(self.verify(certificate)?));
+        Ok(())
+    }
+
+    /// The certificate's key, in the epoch that is in use. A file keeps the certificate that it was
+    /// written with, and the servers keep only their latest shares.
+    pub fn current(&self, certificate: &Certificate) -> Result<Rc<Key>> {
+        let key = self.verify(certificate)?;
+        Ok(self.in_use.borrow().clone().filter(|in_use| in_use.id == key.id).unwrap_or(key))
     }
 
     pub fn verify(&self, certificate: &Certificate) -> Result<Rc<Key>> {

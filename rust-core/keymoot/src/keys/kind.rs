@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use tsify::Tsify;
 
 use super::dkg::share_random;
-use super::{Host, Rounds};
+use super::{Host, Resharing, Rounds};
 use crate::algebra::{Group, Ristretto, Scalar, Secret};
 use crate::codec::{Decode, Encode, encode};
 use crate::oblivious::key::{BlsKey, Pinned};
@@ -98,6 +98,49 @@ pub(super) async fn generate(
         }
         Kind::Secrets => {
             let (sharing, share) = share_random(rounds, rng).await?;
+            (PublicPart::Secrets(sharing), SecretPart::Secrets(share))
+        }
+    })
+}
+
+/// New shares of `public`. A dealer brings `secret`, its share of that same key.
+pub(super) async fn reshare(
+    public: &PublicPart,
+    secret: Option<&SecretPart>,
+    run: &mut Resharing<'_, impl Host>,
+) -> Result<(PublicPart, SecretPart)> {
+    let ristretto = match secret {
+        Some(SecretPart::Oprf(share) | SecretPart::Elgamal(share) | SecretPart::Secrets(share)) => {
+            Some(share)
+        }
+        _ => None,
+    };
+    Ok(match public {
+        PublicPart::Records(key) => {
+            let old = if let Some(SecretPart::Records(share)) = secret { Some(share) } else { None };
+            let (public, secret) = records::key::reshare(key, old, run).await?;
+            (PublicPart::Records(public), SecretPart::Records(secret))
+        }
+        PublicPart::Oprf(mode, key) => {
+            let (sharing, share) = run.exponent(&key.sharing, ristretto).await?;
+            (PublicPart::Oprf(*mode, sharing.into()), SecretPart::Oprf(share))
+        }
+        PublicPart::Bls(key) => {
+            let old = if let Some(SecretPart::Bls(share)) = secret { Some(share) } else { None };
+            let (sharing, share) = run.exponent(&key.sharing, old).await?;
+            (PublicPart::Bls(sharing.into()), SecretPart::Bls(share))
+        }
+        PublicPart::Elgamal(key) => {
+            let (sharing, share) = run.exponent(&key.sharing, ristretto).await?;
+            (PublicPart::Elgamal(sharing.into()), SecretPart::Elgamal(share))
+        }
+        PublicPart::Atse(key) => {
+            let old = if let Some(SecretPart::Atse(share)) = secret { Some(share) } else { None };
+            let (public, secret) = ftkd::key::reshare(key, old, run).await?;
+            (PublicPart::Atse(public), SecretPart::Atse(secret))
+        }
+        PublicPart::Secrets(sharing) => {
+            let (sharing, share) = run.exponent(sharing, ristretto).await?;
             (PublicPart::Secrets(sharing), SecretPart::Secrets(share))
         }
     })

@@ -5,6 +5,7 @@ pub(crate) mod dkg;
 mod import;
 mod keyring;
 mod kind;
+mod reshare;
 mod rounds;
 mod share;
 
@@ -14,6 +15,8 @@ pub use import::Import;
 pub use keyring::Keyring;
 pub use kind::Kind;
 pub(crate) use kind::{PublicPart, SecretPart};
+pub(crate) use reshare::Resharing;
+pub use reshare::refresh;
 pub use rounds::Host;
 pub(crate) use rounds::Rounds;
 pub use share::KeyShare;

@@ -3,6 +3,7 @@
 use zeroize::Zeroizing;
 
 use super::KeyInfo;
+use crate::cluster::Cluster;
 use crate::codec::{Decode, Encode, decode, encode};
 use crate::hash::Hasher;
 use crate::shamir::ServerId;
@@ -28,7 +29,12 @@ pub(crate) struct Rounds<'a, H> {
     pub transcript: Hasher,
 }
 
-impl<H: Host> Rounds<'_, H> {
+impl<'a, H: Host> Rounds<'a, H> {
+    pub fn among(cluster: &Cluster, me: ServerId, host: &'a mut H, transcript: Hasher) -> Self {
+        let servers = cluster.servers().iter().map(|server| server.id).collect();
+        Self { host, me, servers, threshold: cluster.threshold(), transcript }
+    }
+
     /// Sends each server its message, and returns what each sent here, this one included.
     pub async fn exchange<T: Decode, M: Encode>(
         &mut self,

@@ -127,7 +127,7 @@ impl File {
     pub fn new(keyring: &Keyring, head: &[u8]) -> Result<Self> {
         let head = Head::from_bytes(head)?;
         keyring.cluster().check_owns("the file", head.header.cluster)?;
-        let key = keyring.verify(&head.certificate)?;
+        let key = keyring.current(&head.certificate)?;
         if head.header.key != key.id
             || head.header.scheme.kind() != key.public.kind()
             || head.header.preamble != head.preamble.as_ref().map(Preamble::digest)

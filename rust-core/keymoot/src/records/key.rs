@@ -10,7 +10,7 @@ use crate::Result;
 use crate::algebra::{G1, G2, Prepared, Scalar, Secret};
 use crate::codec::{Decode, Encode};
 use crate::keys::dkg::share_random;
-use crate::keys::{Host, Key, KeyShare, PublicPart, Rounds, SecretPart};
+use crate::keys::{Host, Key, KeyShare, PublicPart, Resharing, Rounds, SecretPart};
 use crate::random::Rng;
 use crate::shamir::Sharing;
 
@@ -37,6 +37,18 @@ pub(crate) async fn generate(
     let alpha = share_random(rounds, rng).await?;
     let beta = share_random(rounds, rng).await?;
     let gamma = share_random(rounds, rng).await?;
+    let public = PublicKey { alpha: alpha.0, beta: beta.0, gamma: gamma.0.into(), pp: Default::default() };
+    Ok((public, SecretShare { alpha: alpha.1, beta: beta.1, gamma: gamma.1 }))
+}
+
+pub(crate) async fn reshare(
+    key: &PublicKey,
+    old: Option<&SecretShare>,
+    run: &mut Resharing<'_, impl Host>,
+) -> Result<(PublicKey, SecretShare)> {
+    let alpha = run.exponent(&key.alpha, old.map(|old| &old.alpha)).await?;
+    let beta = run.exponent(&key.beta, old.map(|old| &old.beta)).await?;
+    let gamma = run.exponent(&key.gamma.sharing, old.map(|old| &old.gamma)).await?;
     let public = PublicKey { alpha: alpha.0, beta: beta.0, gamma: gamma.0.into(), pp: Default::default() };
     Ok((public, SecretShare { alpha: alpha.1, beta: beta.1, gamma: gamma.1 }))
 }

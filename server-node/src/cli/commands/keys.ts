@@ -3,6 +3,7 @@ import { type Command, Option } from "commander";
 import { hexFileOption, readKeyFile } from "../key-file.ts";
 import { printJson, printTable } from "../report.ts";
 import { withClient } from "../setting.ts";
+import { addKeyLifeCommands } from "./key-life.ts";
 import { type OrderFlags, orderOption, submit } from "./orders.ts";
 
 const KINDS = Object.keys({ records: 1, oprf: 1, bls: 1, elgamal: 1, atse: 1, secrets: 1 } satisfies Record<
@@ -19,7 +20,7 @@ interface NewKeyFlags extends OrderFlags {
 }
 
 export function addKeyCommands(program: Command): void {
-  const key = program.command("key").description("create and look at keys");
+  const key = program.command("key").description("create, change and look at keys");
   const kindOption = (): Option => new Option("--kind <kind>", "what the key is for").choices(KINDS);
   const newKey = (command: Command): Command =>
     command
@@ -54,20 +55,24 @@ export function addKeyCommands(program: Command): void {
       .addOption(hexFileOption().makeOptionMandatory()),
   );
 
+  addKeyLifeCommands(key);
+
   key
     .command("list")
     .description("list the keys")
     .option("--json", "print JSON")
     .action(async ({ json }: { json?: boolean }, command: Command) => {
-      const keys = await withClient(command, (kms) => kms.keys());
+      const keys = await withClient(command, (kms) => kms.admin.keys.list());
       if (json) return printJson(keys);
-      const rows = keys.map(({ name, kind, version, fingerprint }) => [
+      const rows = keys.map(({ name, kind, version, fingerprint, epoch, state }) => [
         name,
         kind,
         version,
         fingerprint.slice(0, 16),
+        epoch,
+        state,
       ]);
-      printTable([["NAME", "KIND", "VERSION", "FINGERPRINT"], ...rows]);
+      printTable([["NAME", "KIND", "VERSION", "FINGERPRINT", "EPOCH", "STATE"], ...rows]);
     });
 
   key

@@ -83,10 +83,22 @@ export async function submit(kms: Keymoot, draft: Order, flags: OrderFlags): Pro
 
 export async function apply(kms: Keymoot, order: Order, { json, secret }: OrderFlags): Promise<void> {
   const { key } = await kms.admin.apply(order, { secret }).finally(() => secret?.fill(0));
-  if (key)
-    return json ? printJson(key) : print(`${secret ? "imported" : "created"} ${key.kind} key ${key.name}`);
-  const number = "setPolicy" in order.action ? order.action.setPolicy.number : undefined;
-  return json ? printJson({ policy: number }) : print(`policy ${number} is in force on every server`);
+  const { action } = order;
+  if ("setPolicy" in action) {
+    const { number } = action.setPolicy;
+    return json ? printJson({ policy: number }) : print(`policy ${number} is in force on every server`);
+  }
+  if ("setKeyState" in action) {
+    const { name, version, state } = action.setKeyState;
+    return json
+      ? printJson({ name, version, state })
+      : print(`version ${version} of key ${name} is ${state} on every server`);
+  }
+  if (json || !key) return printJson(key);
+  if ("refreshKey" in action)
+    print(`refreshed version ${key.version} of key ${key.name}: its epoch is ${key.epoch}`);
+  else if (key.version > 1) print(`rotated key ${key.name}: new data uses version ${key.version}`);
+  else print(`${secret ? "imported" : "created"} ${key.kind} key ${key.name}`);
 }
 
 export function readOrder(file: string): Order {
@@ -103,9 +115,18 @@ function printOrder(kms: Keymoot, unchecked: Order): void {
     const { number, text } = order.action.setPolicy;
     print(`sets policy ${number}:`);
     for (const line of text.trimEnd().split(/\r?\n/)) print(`  | ${printable(line)}`);
+  } else if ("refreshKey" in order.action) {
+    const { name, version, from, epoch, dealers } = order.action.refreshKey;
+    print(
+      `refreshes version ${version} of key ${name} from epoch ${from} to ${epoch}, dealt by servers ${dealers.join(", ")}`,
+    );
+  } else if ("setKeyState" in order.action) {
+    const { name, version, state } = order.action.setKeyState;
+    const verb = { active: "reinstates", retired: "retires", destroyed: "DESTROYS, for good," }[state];
+    print(`${verb} version ${version} of key ${name}`);
   } else {
-    const { kind, name, mode, imported } = order.action.createKey;
-    const key = `${kind} key ${name}${mode ? ` in mode ${mode}` : ""}`;
+    const { kind, name, version, mode, imported } = order.action.createKey;
+    const key = `${version > 1 ? `version ${version} of ` : ""}${kind} key ${name}${mode ? ` in mode ${mode}` : ""}`;
     print(
       imported === undefined
         ? `creates ${key}`

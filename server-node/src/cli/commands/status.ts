@@ -4,6 +4,8 @@ import type { Command } from "commander";
 import { print, printJson, printTable } from "../report.ts";
 import { withClient } from "../setting.ts";
 
+type HeldKey = NonNullable<ServerStatus["keys"]>[number];
+
 export function addStatusCommand(program: Command): void {
   program
     .command("status")
@@ -30,6 +32,17 @@ export function addStatusCommand(program: Command): void {
           ];
         };
         printTable([["SERVER", "URL", "STATE", "LATENCY", "POLICY", "KEYS"], ...servers.map(row)]);
+        const keyRows = newestKeys(servers).map(({ name, version, fingerprint }) => [
+          name,
+          version,
+          ...servers.map(({ keys }) => {
+            const held = keys?.find((key) => key.fingerprint === fingerprint);
+            if (!held) return keys ? "missing" : "?";
+            return `epoch ${held.epoch}${held.damaged ? ", damaged" : ""}${held.state === "active" ? "" : `, ${held.state}`}`;
+          }),
+        ]);
+        if (keyRows.length > 0)
+          printTable([["KEY", "VERSION", ...servers.map(({ id }) => `SERVER ${id}`)], ...keyRows]);
         for (const line of advice) print(printable(line));
       }
       if (serving >= threshold) return;
@@ -54,12 +67,9 @@ function adviceFor({ servers }: ClusterStatus): string[] {
   const rivals = new Set(
     servers.filter(({ policy }) => policy?.number === newest).map(({ policy }) => policy?.digest),
   );
-  const allKeys = new Map(servers.flatMap(({ keys = [] }) => keys.map((key) => [key.fingerprint, key.name])));
+  const allKeys = newestKeys(servers);
 
   const advice = servers.flatMap(({ id, error, problem, policy, keys, clockOffsetMs = 0 }) => {
-    const lacking = [...allKeys].filter(([fingerprint]) =>
-      keys?.every((key) => key.fingerprint !== fingerprint),
-    );
     const notes = [
       error?.message,
       problem && `${problem}, so it releases no shares`,
@@ -68,14 +78,40 @@ function adviceFor({ servers }: ClusterStatus): string[] {
         `it has policy ${policy.number}, not ${newest}; it catches up once it can reach another server`,
       Math.abs(clockOffsetMs) > 30_000 &&
         `its clock is ${Math.round(clockOffsetMs / 1000)} s from this machine's`,
-      ...lacking.map(
-        ([, name]) =>
-          `it does not serve key ${name}; if it has the share, \`keymoot key create ${name}\` hands it the certificate`,
-      ),
+      ...(keys ? allKeys.map((key) => keyAdvice(key, keys)) : []),
     ];
     return notes.filter(Boolean).map((note) => `server ${id}: ${note}`);
   });
+  for (const { name, version, fingerprint } of allKeys) {
+    const held = servers.flatMap(({ keys = [] }) => keys.filter((key) => key.fingerprint === fingerprint));
+    const states = new Set(held.map(({ state }) => state));
+    const cure = states.has("destroyed") ? "retire it and destroy it again" : "retire or reinstate it again";
+    if (states.size > 1)
+      advice.push(`the servers differ on the state of version ${version} of key ${name}: ${cure}`);
+  }
   if (rivals.size > 1)
     advice.push(`the servers hold different policies numbered ${newest}: apply a new one to settle it`);
   return advice;
+}
+
+/** Every key that any server holds, in its latest epoch. */
+function newestKeys(servers: ServerStatus[]): HeldKey[] {
+  const held = servers.flatMap(({ keys = [] }) => keys).sort((a, b) => a.epoch - b.epoch);
+  const newest = [...new Map(held.map((key) => [key.fingerprint, key])).values()];
+  return newest.sort((a, b) => a.name.localeCompare(b.name, "en") || a.version - b.version);
+}
+
+function keyAdvice(
+  { name, version, fingerprint, epoch, state }: HeldKey,
+  keys: HeldKey[],
+): string | undefined {
+  if (state === "destroyed") return undefined;
+  const held = keys.find((key) => key.fingerprint === fingerprint);
+  const [key, cure] = [
+    `key ${name}, version ${version}`,
+    `\`keymoot key refresh ${name}\` gives it a new share`,
+  ];
+  if (!held) return `it does not serve ${key}; ${cure}`;
+  if (held.epoch < epoch) return `it has epoch ${held.epoch} of ${key}, not ${epoch}; ${cure}`;
+  return held.damaged ? `its share of ${key}, is damaged; ${cure}` : undefined;
 }

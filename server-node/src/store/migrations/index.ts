@@ -5,9 +5,11 @@
 import { type Kysely, Migrator } from "kysely";
 import type { Database, Engine } from "../database.ts";
 import { up as tables } from "./0001-tables.ts";
+import { up as keyStates } from "./0003-key-states.ts";
 
 const STEPS: Record<string, (db: Kysely<unknown>, engine: Engine) => Promise<void>> = {
   "0001": tables,
+  "0003": keyStates,
 };
 
 export async function migrate(db: Database, engine: Engine): Promise<void> {

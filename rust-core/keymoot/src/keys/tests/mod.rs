@@ -1,3 +1,5 @@
+mod refresh;
+
 use std::cell::RefCell;
 use std::rc::Rc;
 

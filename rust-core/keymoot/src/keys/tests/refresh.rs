@@ -1,0 +1,238 @@
+use std::collections::BTreeMap;
+
+use futures::executor::block_on;
+use futures::future::join_all;
+use rand_core::SeedableRng;
+
+use crate::algebra::{Group, Ristretto, Secret};
+use crate::codec::encode;
+use crate::keys::{self, Certificate, KeyShare, Kind, PublicPart, SecretPart};
+use crate::order::{Action, Order, RefreshOrder};
+use crate::random::{self, Rng};
+use crate::shamir::{Lagrange, Polynomial, ServerId};
+use crate::testing::{Network, Tamper, TestCluster, assert_refused, rng, server};
+use crate::{Error, Result};
+
+type Exponent = <Ristretto as Group>::Scalar;
+
+/// A key in one epoch, with each server's stored share.
+struct Epoch {
+    certificate: Certificate,
+    disks: BTreeMap<ServerId, Vec<u8>>,
+}
+
+struct World {
+    cluster: TestCluster,
+    rng: Rng,
+    old: Epoch,
+}
+
+impl World {
+    fn new(kind: Kind, t: u8, n: u16) -> Self {
+        let (mut rng, network) = (rng(), Network::default());
+        let cluster = TestCluster::new(t, n, &mut rng);
+        let certificate = cluster.generate(&network, &cluster.order(kind, 1), &mut rng).remove(0).unwrap();
+        Self { cluster, rng, old: Epoch { certificate, disks: network.disks.take() } }
+    }
+
+    fn order(&self, dealers: &[u16], edit: impl FnOnce(&mut RefreshOrder)) -> Order {
+        let key = self.old.certificate.verify(self.cluster.cluster()).unwrap();
+        let mut refresh = RefreshOrder {
+            name: key.id.name,
+            version: key.id.version,
+            fingerprint: key.id.fingerprint,
+            from: key.epoch,
+            epoch: key.epoch + 1,
+            dealers: dealers.iter().copied().map(server).collect(),
+        };
+        edit(&mut refresh);
+        let mut order = Order::new(self.cluster.cluster(), Action::RefreshKey(refresh));
+        order.sign(self.cluster.cluster(), &self.cluster.admin).unwrap();
+        order
+    }
+
+    fn run(&mut self, network: &Network, order: &Order) -> Vec<Result<Certificate>> {
+        let (cluster, old) = (self.cluster.cluster(), &self.old);
+        block_on(join_all(self.cluster.servers.iter().map(|identity| {
+            let (me, mut rng) =
+                (cluster.id_of(identity).unwrap(), Rng::from_seed(random::bytes(&mut self.rng)));
+            let (mut host, stored) = (network.host(me), old.disks.get(&me).cloned().unwrap_or_default());
+            async move {
+                keys::refresh(&mut host, cluster, identity, order, &old.certificate, &stored, &mut rng).await
+            }
+        })))
+    }
+
+    fn refresh(&mut self, dealers: &[u16]) -> Epoch {
+        let (network, order) = (Network::default(), self.order(dealers, |order| order.epoch += 1));
+        Epoch { certificate: self.run(&network, &order).remove(0).unwrap(), disks: network.disks.take() }
+    }
+
+    /// Of a key of kind `secrets`.
+    fn share(&self, epoch: &Epoch, id: u16) -> Exponent {
+        let identity = &self.cluster.servers[usize::from(id) - 1];
+        let share = KeyShare::unlock(self.cluster.cluster(), identity, &epoch.disks[&server(id)]).unwrap();
+        let SecretPart::Secrets(share) = &share.secret else { panic!("another kind") };
+        **share
+    }
+
+    /// Whether these servers' shares, each from its own epoch, combine to the key that `of` certifies.
+    fn combine(&self, of: &Epoch, shares: &[(&Epoch, u16)]) -> bool {
+        let key = of.certificate.verify(self.cluster.cluster()).unwrap();
+        let PublicPart::Secrets(sharing) = key.public else { panic!("another kind") };
+        let powers = shares.iter().map(|&(epoch, id)| Ristretto::generator_pow(&self.share(epoch, id)));
+        Lagrange::at_zero(shares.iter().map(|&(_, id)| server(id))).combine(powers) == sharing.public_key()
+    }
+
+    /// Whether every pair of three servers holds the key that `of` certifies.
+    fn holds(&self, of: &Epoch, epoch: &Epoch) -> bool {
+        [(1, 2), (1, 3), (2, 3)].iter().all(|&(i, j)| self.combine(of, &[(epoch, i), (epoch, j)]))
+    }
+}
+
+/// Server 3 replaces its message number `step` to server 1.
+fn lie(step: usize, change: impl Fn(&mut Vec<u8>) + 'static) -> Option<Tamper> {
+    Some(Box::new(move |from, to, sent, message| {
+        if (from, to, sent) == (server(3), server(1), step) {
+            change(message);
+        }
+    }))
+}
+
+fn spoil(message: &mut [u8]) {
+    let at = message.len() - 20;
+    message[at] ^= 1;
+}
+
+#[test]
+fn every_kind_keeps_its_fingerprint_and_can_be_refreshed_again() {
+    for kind in [Kind::Records, Kind::Oprf, Kind::Bls, Kind::Elgamal, Kind::Atse, Kind::Secrets] {
+        let mut world = World::new(kind, 2, 3);
+        let before = world.old.certificate.verify(world.cluster.cluster()).unwrap();
+        world.old = world.refresh(&[1, 2, 3]);
+        let after = world.refresh(&[2, 3]).certificate.verify(world.cluster.cluster()).unwrap();
+        assert_eq!((&after.id, after.epoch), (&before.id, 5));
+        assert_ne!(encode(&after.public), encode(&before.public));
+    }
+}
+
+#[test]
+fn shares_from_before_a_refresh_do_not_combine_with_those_after() {
+    let mut world = World::new(Kind::Secrets, 3, 5);
+    let new = world.refresh(&[1, 3, 5]);
+    for mix in 0..8 {
+        let shares = [0, 1, 2].map(|i| (if mix >> i & 1 == 1 { &new } else { &world.old }, i + 2));
+        assert_eq!(world.combine(&world.old, &shares), mix == 0 || mix == 7);
+    }
+}
+
+#[test]
+fn a_server_that_lost_its_share_gets_a_new_one() {
+    let mut world = World::new(Kind::Secrets, 2, 3);
+    world.old.disks.remove(&server(2));
+    let new = world.refresh(&[1, 3]);
+    assert!(world.holds(&world.old, &new));
+}
+
+#[test]
+fn a_cheating_dealer_is_named_and_can_be_left_out() {
+    let mut world = World::new(Kind::Secrets, 2, 3);
+    let own = world.share(&world.old, 3);
+    let deal = |secret: Exponent, t, to| {
+        let f = Polynomial::hiding(Secret::new(secret), t, &mut rng());
+        encode(&Some((f.commit::<Ristretto>(), f.share(server(to)))))
+    };
+    for (message, reason) in [
+        (deal(own + own, 2, 1), "other than its own share"),
+        (deal(own, 3, 1), "wrong degree"),
+        (deal(own, 2, 2), "not on its polynomial"),
+        (vec![0], "dealt nothing"),
+    ] {
+        let network = Network::tampering(lie(0, move |sent| sent.clone_from(&message)));
+        let mut ends = world.run(&network, &world.order(&[1, 3], |_| {}));
+        assert!(ends.iter().all(Result::is_err));
+        let Err(Error::Misbehaved(fault)) = ends.remove(0) else { panic!("server 1 named nobody") };
+        assert!(fault.server == server(3) && fault.reason.contains(reason), "{fault:?}");
+        assert!(world.run(&network.again(), &world.order(&[1, 2], |_| {})).iter().all(Result::is_ok));
+    }
+
+    // A dealing that is sound, but not the one that the others got.
+    let other = deal(own, 2, 1);
+    let network = Network::tampering(lie(0, move |sent| sent.clone_from(&other)));
+    for end in world.run(&network, &world.order(&[1, 3], |_| {})) {
+        assert_refused(end, "signed another outcome");
+    }
+}
+
+#[test]
+fn an_order_must_fit_the_key() {
+    let mut world = World::new(Kind::Secrets, 2, 3);
+    let mut unsigned = world.order(&[1, 2], |_| {});
+    unsigned.signatures.clear();
+    for (order, words) in [
+        (unsigned, "signatures"),
+        (world.order(&[1], |_| {}), "as many dealers"),
+        (world.order(&[1, 1], |_| {}), "as many dealers"),
+        (world.order(&[1, 4], |_| {}), "no server 4"),
+        (world.order(&[1, 2], |order| order.epoch = 1), "higher epoch"),
+        (world.order(&[1, 2], |order| order.from = 0), "that the order names"),
+        (world.order(&[1, 2], |order| order.version = 2), "that the order names"),
+        (world.order(&[1, 2], |order| order.fingerprint.0[0] ^= 1), "that the order names"),
+    ] {
+        assert_refused(world.run(&Network::default(), &order).remove(0), words);
+    }
+    world.old.disks = world.refresh(&[1, 2]).disks;
+    let order = world.order(&[1, 2], |_| {});
+    assert_refused(world.run(&Network::default(), &order).remove(0), "another key or epoch");
+}
+
+/// Crashes each server at each of its steps, with server 3 honest or spoiling each of `rounds` in turn.
+/// `attempt` gives how the run ended for each server.
+fn crash_everywhere(rounds: usize, mut attempt: impl FnMut(&Network) -> Vec<Result<Certificate>>) {
+    let steps = 4 * rounds + 1;
+    for (id, cheat) in (1..=3).flat_map(|id| (0..=rounds).map(move |cheat| (id, cheat))) {
+        for step in 0..=steps {
+            let mut network = Network::tampering(lie(cheat, |message| spoil(message)));
+            network.crash = Some((server(id), step));
+            let ends = attempt(&network);
+            // Past the last step nothing crashes, and past the last round nobody cheats.
+            assert_eq!(ends.iter().all(Result::is_ok), (step, cheat) == (steps, rounds));
+        }
+    }
+}
+
+#[test]
+fn no_crash_in_a_refresh_loses_the_key() {
+    let mut world = World::new(Kind::Secrets, 2, 3);
+    crash_everywhere(2, |network| {
+        let ends = world.run(network, &world.order(&[1, 3], |_| {}));
+        // One certificate lets every old share go, so all the new ones must be on disk.
+        let certified = ends.iter().flatten().next().cloned();
+        let new = certified.map(|certificate| Epoch { certificate, disks: network.disks.take() });
+        if let Some(new) = new {
+            assert!(world.holds(&world.old, &new));
+            world.old = new;
+        }
+        let retried = world.refresh(&[1, 2]);
+        assert!(world.holds(&world.old, &retried));
+        ends
+    });
+}
+
+#[test]
+fn no_crash_in_generation_certifies_a_key_that_is_not_stored() {
+    let (world, rng) = (World::new(Kind::Secrets, 2, 3), &mut rng());
+    let mut generate = |network: &Network, epoch| {
+        let ends = world.cluster.generate(network, &world.cluster.order(Kind::Secrets, epoch), rng);
+        if let Some(certificate) = ends.iter().flatten().next().cloned() {
+            let made = Epoch { certificate, disks: network.disks.take() };
+            assert!(world.holds(&made, &made));
+        }
+        ends
+    };
+    crash_everywhere(3, |network| {
+        let ends = generate(network, 2);
+        assert!(generate(&Network::default(), 3).iter().all(Result::is_ok));
+        ends
+    });
+}

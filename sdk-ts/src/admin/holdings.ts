@@ -1,0 +1,75 @@
+// What the servers say that they hold, as far as signatures bear it out.
+
+import type { KeyInfo, KeyState, StateOrder } from "../../wasm/keymoot.js";
+import type { Client } from "../client.ts";
+import { KeymootError } from "../errors.ts";
+import type { CertifiedKey } from "../keys.ts";
+import type { Result } from "../net/protocol.ts";
+
+/** How far one server's word can raise the next epoch. Without a limit, a liar could use them all up. */
+const MAX_EPOCH_LEAD = 1000;
+
+export interface KeyStatus extends KeyInfo {
+  state: KeyState;
+}
+
+/** One server's report. */
+export interface Holdings {
+  keys: (CertifiedKey & { damaged: boolean })[];
+  states: StateOrder[];
+  /** The highest at which a run was begun. */
+  epoch: number;
+}
+
+export function checkHoldings({ core, keys }: Client, report: Result<"keys">): Holdings {
+  const states = report.states.flatMap((unchecked) => {
+    try {
+      const { action } = core.authorizeOrder(unchecked).order;
+      return "setKeyState" in action ? action.setKeyState : [];
+    } catch (cause) {
+      throw new KeymootError("PEER_MISBEHAVED", "sent an order that its administrators did not sign", {
+        cause,
+      });
+    }
+  });
+  const held = keys.verify(report.certificates);
+  return {
+    keys: held.map((key) => ({ ...key, damaged: report.damaged.includes(key.info.fingerprint) })),
+    states,
+    epoch: report.epoch,
+  };
+}
+
+/** The latest order on the state of one version. */
+export function stateOf(reports: Holdings[], key: KeyInfo): Pick<StateOrder, "number" | "state"> {
+  const orders = reports
+    .flatMap(({ states }) => states)
+    .filter(({ name, version }) => name === key.name && version === key.version);
+  return orders.sort((a, b) => b.number - a.number)[0] ?? { number: 0, state: "active" };
+}
+
+/** An epoch that no server has used. An honest one that leads by more is caught up with in later attempts. */
+export function nextEpoch(reports: Holdings[], threshold: number): number {
+  const claims = reports.map(({ epoch }) => epoch).sort((a, b) => b - a);
+  const believed = Math.min(claims[0] ?? 0, (claims[threshold - 1] ?? 0) + MAX_EPOCH_LEAD);
+  return 1 + Math.max(believed, ...reports.flatMap(({ keys }) => keys.map(({ info }) => info.epoch)));
+}
+
+/** The reports on one key, or on all, by server. It throws unless `needed` servers give one. */
+export async function surveyHoldings(
+  client: Client,
+  name: string | undefined,
+  needed: number,
+  signal?: AbortSignal,
+): Promise<Map<number, Holdings>> {
+  const { answers, failures } = await client.quorum.survey(async (link) => {
+    const holdings = checkHoldings(client, await link.call("keys", { name }, { signal, timeoutMs: 10_000 }));
+    return {
+      ...holdings,
+      keys: holdings.keys.filter(({ info }) => name === undefined || info.name === name),
+    };
+  });
+  signal?.throwIfAborted();
+  client.quorum.require(needed, failures);
+  return answers;
+}

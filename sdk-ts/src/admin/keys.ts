@@ -1,0 +1,145 @@
+import type { Order, StateOrder } from "../../wasm/keymoot.js";
+import type { Client } from "../client.ts";
+import { KeymootError } from "../errors.ts";
+import { type CertifiedKey, latestEpochs, unknownKey } from "../keys.ts";
+import { type Holdings, type KeyStatus, nextEpoch, stateOf, surveyHoldings } from "./holdings.ts";
+
+/** As many digits of a fingerprint as `keymoot key list` shows. */
+const CONFIRM_DIGITS = 16;
+
+export interface KeyOrderOptions {
+  /** Needed if the key has several. */
+  version?: number;
+  signal?: AbortSignal;
+}
+
+export interface RefreshOptions extends KeyOrderOptions {
+  /** Servers that are not to deal, such as one that cheated in the last attempt. They still get new shares. */
+  without?: number[];
+}
+
+/**
+ * Drafts the orders that change a key after it is made.
+ *
+ * ```ts
+ * await kms.admin.apply(kms.admin.sign(await kms.admin.keys.draftRefresh("payments")));
+ * ```
+ */
+export class KeyAdmin {
+  readonly #client: Client;
+
+  /** @internal */
+  constructor(client: Client) {
+    this.#client = client;
+  }
+
+  /** Every version of every key, or of one, with its state. */
+  async list({ name, signal }: { name?: string; signal?: AbortSignal } = {}): Promise<KeyStatus[]> {
+    const reports = await surveyHoldings(this.#client, name, this.#client.quorum.threshold, signal);
+    const all = [...reports.values()];
+    return versionsIn(all).map(({ info }) => ({ ...info, state: stateOf(all, info).state }));
+  }
+
+  /** New shares of the same key, dealt by the servers whose shares are sound. It takes all the servers. */
+  async draftRefresh(name: string, { version, without = [], signal }: RefreshOptions = {}): Promise<Order> {
+    const { core, quorum } = this.#client;
+    const stranger = without.find((id) => !quorum.links.some((link) => link.id === id));
+    if (stranger !== undefined)
+      throw new KeymootError("INVALID_INPUT", `the cluster has no server ${stranger}`);
+    const reports = await this.#settle(name, signal);
+    const all = [...reports.values()];
+    const { info } = pick(all, name, version);
+    const { fingerprint, epoch: from } = info;
+    if (stateOf(all, info).state === "destroyed")
+      throw new KeymootError("CONFLICT", `version ${info.version} of key ${name} is destroyed`);
+    const canDeal = ({ keys }: Holdings): boolean =>
+      keys.some((key) => key.info.fingerprint === fingerprint && key.info.epoch === from && !key.damaged);
+    const dealers = [...reports].flatMap(([id, report]) =>
+      canDeal(report) && !without.includes(id) ? id : [],
+    );
+    if (dealers.length < quorum.threshold) {
+      throw new KeymootError(
+        "NO_QUORUM",
+        `a refresh needs ${quorum.threshold} servers to deal from sound shares of epoch ${from}, and has ${dealers.length}`,
+        { servers: [...reports.keys()].filter((id) => !dealers.includes(id)) },
+      );
+    }
+    const epoch = nextEpoch(all, quorum.threshold);
+    return core.draftOrder({
+      refreshKey: { name, version: info.version, fingerprint, from, epoch, dealers },
+    });
+  }
+
+  /** A new version, which new data then uses. It takes all the servers. */
+  async draftRotation(name: string, { signal }: { signal?: AbortSignal } = {}): Promise<Order> {
+    const { core, quorum } = this.#client;
+    const all = [...(await this.#settle(name, signal)).values()];
+    const latest = versionsIn(all).at(-1);
+    if (!latest) throw unknownKey(name);
+    const { kind, mode, version } = latest.info;
+    const epoch = nextEpoch(all, quorum.threshold);
+    return core.draftOrder({ createKey: { name, kind, mode, version: version + 1, epoch } });
+  }
+
+  /** Has the servers refuse every request for a version. They keep its shares. */
+  async draftRetirement(name: string, options: KeyOrderOptions = {}): Promise<Order> {
+    const { next } = await this.#state(name, options);
+    return this.#client.core.draftOrder({ setKeyState: { ...next, state: "retired" } });
+  }
+
+  /** Undoes a retirement. */
+  async draftReinstatement(name: string, options: KeyOrderOptions = {}): Promise<Order> {
+    const { next } = await this.#state(name, options);
+    return this.#client.core.draftOrder({ setKeyState: { ...next, state: "active" } });
+  }
+
+  /** Deletes the shares of a retired version. `confirm` is at least the first 16 digits of its fingerprint. */
+  async draftDestruction(name: string, options: KeyOrderOptions & { confirm: string }): Promise<Order> {
+    const { next, key } = await this.#state(name, options);
+    const which = `version ${key.version} of key ${name}`;
+    if (key.state === "active")
+      throw new KeymootError("CONFLICT", `${which} must be retired before it is destroyed`);
+    if (!(options.confirm?.length >= CONFIRM_DIGITS && key.fingerprint.startsWith(options.confirm))) {
+      throw new KeymootError(
+        "INVALID_INPUT",
+        `nothing under ${which} could ever be read again. To go on, confirm with the first ` +
+          `${CONFIRM_DIGITS} digits of its fingerprint, which \`keymoot key list\` shows`,
+      );
+    }
+    return this.#client.core.draftOrder({ setKeyState: { ...next, state: "destroyed" } });
+  }
+
+  async #state(
+    name: string,
+    { version, signal }: KeyOrderOptions,
+  ): Promise<{ key: KeyStatus; next: Omit<StateOrder, "state"> }> {
+    const all = [
+      ...(await surveyHoldings(this.#client, name, this.#client.quorum.threshold, signal)).values(),
+    ];
+    const { info } = pick(all, name, version);
+    const { number, state } = stateOf(all, info);
+    return { key: { ...info, state }, next: { name, version: info.version, number: number + 1 } };
+  }
+
+  /** Every server's report, once those that missed the end of an earlier run have its certificate. */
+  async #settle(name: string, signal?: AbortSignal): Promise<Map<number, Holdings>> {
+    const { quorum } = this.#client;
+    const survey = () => surveyHoldings(this.#client, name, quorum.links.length, signal);
+    for (const { certificate } of versionsIn([...(await survey()).values()]))
+      await quorum.survey((link) => link.call("certify", { certificate }, { signal }));
+    return survey();
+  }
+}
+
+function versionsIn(reports: Holdings[]): CertifiedKey[] {
+  return latestEpochs(reports.flatMap(({ keys }) => keys));
+}
+
+function pick(reports: Holdings[], name: string, version: number | undefined): CertifiedKey {
+  const keys = versionsIn(reports).filter(({ info }) => version === undefined || info.version === version);
+  const key = keys.at(-1);
+  if (!key) throw unknownKey(name, version);
+  if (keys.some(({ info }) => info.version !== key.info.version))
+    throw new KeymootError("INVALID_INPUT", `key ${name} has ${key.info.version} versions: say which one`);
+  return key;
+}
