@@ -8,6 +8,16 @@ await main(async () => {
   await import("./bundle.mjs");
   const filters = process.argv.slice(2);
   if (filters.length === 0)
-    await run("cargo", ["test", "--locked", "--quiet", "-p", "keymoot", "-p", "keymoot-field", "-p", "keymoot-select"]);
+    await run("cargo", [
+      "test",
+      "--locked",
+      "--quiet",
+      "-p",
+      "keymoot",
+      "-p",
+      "keymoot-field",
+      "-p",
+      "keymoot-select",
+    ]);
   await npx("vitest", ["run", ...filters]);
 });

@@ -1,7 +1,7 @@
 import pLimit from "p-limit";
 import { type ClusterDescription, type Core, Identity } from "../wasm/keymoot.js";
-import { type ClusterInput, openCluster } from "./cluster.ts";
-import { hasCode, KeymootError } from "./errors.ts";
+import { type ClusterInput, openCluster, openSuccessor } from "./cluster.ts";
+import { type ErrorCode, hasCode, KeymootError } from "./errors.ts";
 import { KeyDirectory } from "./keys.ts";
 import { unlessAborted } from "./net/abort.ts";
 import { Credentials, type GetGrant } from "./net/credentials.ts";
@@ -42,38 +42,111 @@ export interface ExchangeOptions extends RequestOptions {
   costMs: { client: number; server: number };
 }
 
+/** All that depends on one description of the cluster. */
+interface View {
+  core: Core;
+  cluster: ClusterDescription;
+  quorum: Quorum;
+  engine: Engine;
+}
+
 /** What the protocols share: the core, the servers and the threads. */
 export class Client {
-  readonly core: Core;
-  readonly cluster: ClusterDescription;
   readonly credentials: Credentials;
-  readonly quorum: Quorum;
-  readonly engine: Engine;
-  readonly keys: KeyDirectory;
+  readonly keys: KeyDirectory = new KeyDirectory(this);
+  readonly #options: ClientOptions;
+  readonly #module: WebAssembly.Module;
+  #view: View;
+  /** Under earlier descriptions. Requests may still be running on them. */
+  readonly #former: View[] = [];
+  #closed = false;
   readonly #requests = pLimit(MAX_REQUESTS);
 
   private constructor(
     options: ClientOptions,
     { core, cluster, module }: Awaited<ReturnType<typeof openCluster>>,
   ) {
-    const { identity, getGrant, threads } = options;
+    const { identity, getGrant } = options;
     if (typeof identity !== "string" && (identity !== undefined || !getGrant)) {
       throw new KeymootError(
         "INVALID_INPUT",
         "connect needs `identity`, the text of an identity file, or `getGrant`",
       );
     }
-    this.core = core;
-    this.cluster = cluster;
+    this.#options = options;
+    this.#module = module;
     this.credentials = new Credentials(
       identity === undefined ? Identity.generate() : Identity.parse(identity),
       cluster.id,
       getGrant,
     );
+    this.#view = this.#viewOf(core, cluster);
+  }
+
+  get core(): Core {
+    return this.#view.core;
+  }
+
+  get cluster(): ClusterDescription {
+    return this.#view.cluster;
+  }
+
+  get quorum(): Quorum {
+    return this.#view.quorum;
+  }
+
+  get engine(): Engine {
+    return this.#view.engine;
+  }
+
+  /** Takes up a later description of the cluster, if one of the first `t` servers to answer has one. */
+  async catchUp(signal?: AbortSignal): Promise<void> {
+    let missing = this.quorum.threshold;
+    const asking = this.quorum.gather({
+      ask: (link, signal) => this.follow(link, signal),
+      judge: () => ({ faults: [], missing: --missing }),
+      costMs: 0,
+      signal,
+    });
+    await Promise.allSettled([asking]);
+    signal?.throwIfAborted();
+  }
+
+  /** The same, from one server. */
+  async follow(link: Link, signal?: AbortSignal): Promise<void> {
+    const { cluster } = await link.call(
+      "cluster",
+      { after: this.cluster.number },
+      { signal, timeoutMs: 3000 },
+    );
+    const core = cluster && !this.#closed && openSuccessor(this.cluster, cluster);
+    if (!core) return;
+    this.#former.push(this.#view);
+    this.#view = this.#viewOf(core, cluster);
+  }
+
+  /** Runs `act`, and once more if it fails with `code` and the cluster turns out to have changed. */
+  async following<T>(code: ErrorCode, signal: AbortSignal | undefined, act: () => Promise<T>): Promise<T> {
+    const view = this.#view;
+    try {
+      return await act();
+    } catch (error) {
+      if (!hasCode(error, code)) throw error;
+      if (view === this.#view) await this.catchUp(signal);
+      if (view === this.#view) throw error;
+      return act();
+    }
+  }
+
+  #viewOf(core: Core, cluster: ClusterDescription): View {
     const links = cluster.servers.map((server) => new Link(core, this.credentials, server));
-    this.quorum = new Quorum(links, cluster.threshold, options);
-    this.engine = new Engine(core, { module, cluster }, threads);
-    this.keys = new KeyDirectory(core, this.quorum);
+    const quorum = new Quorum(links, cluster.threshold, this.#options);
+    return {
+      core,
+      cluster,
+      quorum,
+      engine: new Engine(core, { module: this.#module, cluster }, this.#options.threads),
+    };
   }
 
   static async create(options: ClientOptions): Promise<Client> {
@@ -81,7 +154,11 @@ export class Client {
   }
 
   /** The name that `t` servers, and so an honest one, give this client. It connects if need be. */
-  async principal(signal?: AbortSignal): Promise<string> {
+  principal(signal?: AbortSignal): Promise<string> {
+    return this.following("NO_QUORUM", signal, () => this.#principal(signal));
+  }
+
+  async #principal(signal?: AbortSignal): Promise<string> {
     const names: string[] = [];
     let agreed = "";
     await this.quorum.gather({
@@ -109,6 +186,7 @@ export class Client {
     let key = this.keys.current(options.certificate);
     for (let epochs = 1; ; epochs++) {
       const { info, certificate } = key;
+      const view = this.#view;
       let missed = false;
       try {
         const given = typeof args === "function" ? args() : args;
@@ -117,10 +195,12 @@ export class Client {
         });
       } catch (error) {
         if (!missed || epochs === MAX_EPOCHS) throw error;
-        const keys = await this.keys.reload(info.name, options.signal).catch(() => []);
-        options.signal?.throwIfAborted();
+        const keys = await this.keys.reload(info.name, options.signal).catch((outage: unknown) => {
+          // That the servers have moved on from an epoch says nothing of the key.
+          throw hasCode(error, "UNKNOWN_KEY") ? outage : error;
+        });
         const latest = keys.find((other) => other.info.fingerprint === info.fingerprint);
-        if (!latest || latest.info.epoch === info.epoch) throw error;
+        if (!latest || (latest.info.epoch === info.epoch && view === this.#view)) throw error;
         key = latest;
       }
     }
@@ -170,7 +250,10 @@ export class Client {
   }
 
   close(): void {
-    for (const link of this.quorum.links) link.close();
-    this.engine.close();
+    this.#closed = true;
+    for (const { quorum, engine } of [...this.#former, this.#view]) {
+      for (const link of quorum.links) link.close();
+      engine.close();
+    }
   }
 }

@@ -27,3 +27,21 @@ export function parseJson(what: string, text: string): unknown {
     throw new KeymootError("INVALID_INPUT", `${what} is not JSON${where ? ` (${where})` : ""}`);
   }
 }
+
+/**
+ * Opens a description that a server sent, if it is a later one of the same cluster. It must have the same
+ * administrators, since it is checked against those whom it names.
+ */
+export function openSuccessor(known: ClusterDescription, offered: ClusterDescription): Core | undefined {
+  try {
+    return isSuccessor(known, offered) ? new Core(offered) : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+export function isSuccessor(known: ClusterDescription, offered: ClusterDescription): boolean {
+  const authority = ({ id, administrators: { threshold, members } }: ClusterDescription): string =>
+    JSON.stringify([id, threshold, members.map(({ name, identity }) => [name, identity])]);
+  return offered.number > known.number && authority(offered) === authority(known);
+}

@@ -2,7 +2,7 @@
 
 export * as wasm from "../wasm/keymoot.js";
 export { AUDIT_DETAIL, type AuditDetail, chainHash } from "./admin/entry.ts";
-export { type OpenCluster, openCluster, parseJson } from "./cluster.ts";
+export { isSuccessor, type OpenCluster, openCluster, parseJson } from "./cluster.ts";
 export { loadCore, using } from "./core.ts";
 export { hasCode, messageOf } from "./errors.ts";
 export { GRANT_TYPE } from "./grant.ts";

@@ -1,7 +1,8 @@
-import type { Core, KeyInfo, Kind } from "../wasm/keymoot.js";
+import type { KeyInfo, Kind } from "../wasm/keymoot.js";
+import type { Client } from "./client.ts";
 import { hasCode, KeymootError } from "./errors.ts";
 import { unlessAborted } from "./net/abort.ts";
-import type { Quorum } from "./net/quorum.ts";
+import type { Link } from "./net/link.ts";
 
 /** How long a client goes on with what it last heard about a key. */
 const FRESH_MS = 30_000;
@@ -19,14 +20,12 @@ export interface KeyLookup {
 
 /** Finds keys' public data. It believes certificates, not servers. */
 export class KeyDirectory {
-  readonly #core: Core;
-  readonly #quorum: Quorum;
+  readonly #client: Client;
   readonly #known = new Map<string, { keys: CertifiedKey[]; at: number }>();
   readonly #lookups = new Map<string, Promise<CertifiedKey[]>>();
 
-  constructor(core: Core, quorum: Quorum) {
-    this.#core = core;
-    this.#quorum = quorum;
+  constructor(client: Client) {
+    this.#client = client;
   }
 
   async find(
@@ -77,7 +76,7 @@ export class KeyDirectory {
 
   /** A certificate's key, in the latest epoch that this client has heard of. It asks no server. */
   current(certificate: Uint8Array): CertifiedKey {
-    const info = this.#core.verifyCertificate(certificate);
+    const info = this.#client.core.verifyCertificate(certificate);
     const isLater = (key: CertifiedKey): boolean =>
       key.info.fingerprint === info.fingerprint && key.info.epoch > info.epoch;
     return this.#known.get(info.name)?.keys.find(isLater) ?? { info, certificate };
@@ -97,10 +96,29 @@ export class KeyDirectory {
 
   /** What `t` servers hold between them, by name and then oldest first. An honest one hides nothing. */
   async list(name?: string, signal?: AbortSignal): Promise<CertifiedKey[]> {
+    const { quorum } = this.#client;
+    const outcome = await Promise.allSettled([this.#gather(name, signal)]);
+    if (quorum !== this.#client.quorum) return this.list(name, signal);
+    if (outcome[0].status === "rejected") throw outcome[0].reason;
+    return outcome[0].value;
+  }
+
+  /** One server's keys. A certificate that does not hold may be signed by servers that joined since. */
+  async #ask(link: Link, name: string | undefined, signal: AbortSignal): Promise<CertifiedKey[]> {
+    const { certificates } = await link.call("keys", { name }, { signal });
+    try {
+      return this.verify(certificates);
+    } catch {
+      await Promise.allSettled([this.#client.follow(link, signal)]);
+      return this.verify(certificates);
+    }
+  }
+
+  async #gather(name: string | undefined, signal?: AbortSignal): Promise<CertifiedKey[]> {
     const found: CertifiedKey[] = [];
-    let missing = this.#quorum.threshold;
-    await this.#quorum.gather({
-      ask: async (link, signal) => this.verify((await link.call("keys", { name }, { signal })).certificates),
+    let missing = this.#client.quorum.threshold;
+    await this.#client.quorum.gather({
+      ask: (link, signal) => this.#ask(link, name, signal),
       judge: (_, keys) => {
         found.push(...keys.filter(({ info }) => name === undefined || info.name === name));
         return { faults: [], missing: --missing };
@@ -115,7 +133,7 @@ export class KeyDirectory {
   verify(certificates: Uint8Array[]): CertifiedKey[] {
     try {
       return certificates.map((bytes) => ({
-        info: this.#core.verifyCertificate(bytes),
+        info: this.#client.core.verifyCertificate(bytes),
         certificate: bytes.slice(),
       }));
     } catch (cause) {

@@ -10,6 +10,7 @@ use crate::shamir::ServerId;
 use crate::{Error, Result};
 
 const DESCRIPTION: Domain = Domain("cluster/v1/description");
+const SUCCESSOR: Domain = Domain("cluster/v1/successor");
 const VERSION: u16 = 1;
 
 pub type ClusterId = Hex<16>;
@@ -25,8 +26,19 @@ pub struct ClusterDescription {
     pub threshold: u8,
     pub servers: Vec<Member>,
     pub administrators: Administrators,
+    /// The servers and threshold before each change, oldest first. Files keep the certificates that they signed.
+    #[borsh(skip)]
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[tsify(optional)]
+    pub former: Vec<Roster>,
     #[borsh(skip)]
     pub signatures: Vec<Endorsement>,
+}
+
+#[derive(Clone, Encode, Serialize, Deserialize, Tsify)]
+pub struct Roster {
+    pub threshold: u8,
+    pub servers: Vec<Member>,
 }
 
 #[derive(Clone, Encode, Serialize, Deserialize, Tsify)]
@@ -91,7 +103,12 @@ impl Administrators {
 
 impl ClusterDescription {
     pub fn sign(&mut self, administrator: &Identity) -> Result<()> {
-        self.administrators.endorse(&DESCRIPTION.hash(self), administrator, &mut self.signatures)
+        self.administrators.endorse(&self.digest(), administrator, &mut self.signatures)
+    }
+
+    fn digest(&self) -> Digest {
+        let digest = DESCRIPTION.hash(self);
+        if self.former.is_empty() { digest } else { SUCCESSOR.hash(&(digest, &self.former)) }
     }
 }
 
@@ -103,7 +120,7 @@ impl TryFrom<ClusterDescription> for Cluster {
     type Error = Error;
 
     fn try_from(description: ClusterDescription) -> Result<Self> {
-        let ClusterDescription { version, threshold, servers, administrators, .. } = &description;
+        let ClusterDescription { version, threshold, servers, administrators, former, .. } = &description;
         check_version("the cluster description", *version, VERSION)?;
         let admins = &administrators.members;
         let problem = if !(2..=servers.len()).contains(&usize::from(*threshold)) {
@@ -112,12 +129,21 @@ impl TryFrom<ClusterDescription> for Cluster {
             "the servers must be listed by rising id"
         } else if any_pair(servers, |a, b| a.identity.overlaps(&b.identity)) {
             "two servers share a key"
+        } else if former.iter().any(|old| !(2..=old.servers.len()).contains(&usize::from(old.threshold))) {
+            "a former threshold is out of range"
+        } else if former
+            .iter()
+            .flat_map(|old| &old.servers)
+            .any(|old| servers.iter().any(|new| (old.id == new.id) != (old.identity == new.identity)))
+        {
+            // A share is a point at its server's id.
+            "a server has another id than it had, or the id of a former server"
         } else if !(1..=admins.len()).contains(&usize::from(administrators.threshold)) {
             "the administrators' threshold must be at least 1, and at most their number"
         } else if any_pair(admins, |a, b| a.name == b.name || a.identity.overlaps(&b.identity)) {
             "two administrators share a name or a key"
         } else {
-            let digest = DESCRIPTION.hash(&description);
+            let digest = description.digest();
             administrators
                 .check("the cluster description", &digest, &description.signatures)
                 .map_err(|short| Error::invalid(format!("{short}; any edit voids the signatures")))?;
@@ -142,6 +168,12 @@ impl Cluster {
 
     pub fn servers(&self) -> &[Member] {
         &self.0.servers
+    }
+
+    /// The threshold and servers as they are, and then as they were before each change.
+    pub(crate) fn rosters(&self) -> impl Iterator<Item = (usize, &[Member])> {
+        let former = self.0.former.iter().map(|old| (old.threshold.into(), old.servers.as_slice()));
+        std::iter::once((self.threshold(), self.servers())).chain(former)
     }
 
     pub fn administrators(&self) -> &Administrators {

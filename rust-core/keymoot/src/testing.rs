@@ -61,6 +61,7 @@ impl TestCluster {
                 threshold: 1,
                 members: vec![Administrator { name: text("admin"), identity: *admin.public() }],
             },
+            former: Vec::new(),
             signatures: Vec::new(),
         };
         description.sign(&admin).unwrap();

@@ -57,7 +57,7 @@ impl Core {
         protocol: P,
         show: fn(P::Output) -> JsValue,
     ) -> Exchange {
-        Exchange(Box::new((exchange::Exchange::new(protocol, self.keyring.cluster().threshold()), show)))
+        Exchange(Box::new((exchange::Exchange::new(protocol, self.keyring.threshold()), show)))
     }
 }
 

@@ -48,6 +48,16 @@ impl Core {
         Ok(self.keyring.use_epoch(&Certificate::from_bytes(certificate)?)?)
     }
 
+    #[wasm_bindgen(js_name = thresholdOf)]
+    pub fn threshold_of(&self, certificate: &[u8]) -> Result<usize> {
+        Ok(self.key(certificate)?.threshold())
+    }
+
+    #[wasm_bindgen(js_name = isFormer)]
+    pub fn is_former(&self, certificate: &[u8]) -> Result<bool> {
+        Ok(self.key(certificate)?.is_former())
+    }
+
     #[wasm_bindgen(js_name = verifyCertificate)]
     pub fn verify_certificate(&self, certificate: &[u8]) -> Result<Ts<KeyInfo>> {
         Ok(to_js(&self.key(certificate)?.info()))

@@ -1,6 +1,6 @@
 // What the servers say that they hold, as far as signatures bear it out.
 
-import type { KeyInfo, KeyState, StateOrder } from "../../wasm/keymoot.js";
+import type { KeyInfo, KeyState, Order, StateOrder } from "../../wasm/keymoot.js";
 import type { Client } from "../client.ts";
 import { KeymootError } from "../errors.ts";
 import type { CertifiedKey } from "../keys.ts";
@@ -11,12 +11,14 @@ const MAX_EPOCH_LEAD = 1000;
 
 export interface KeyStatus extends KeyInfo {
   state: KeyState;
+  /** False while its shares date from before a change of the servers or the threshold. */
+  moved: boolean;
 }
 
 /** One server's report. */
 export interface Holdings {
   keys: (CertifiedKey & { damaged: boolean })[];
-  states: StateOrder[];
+  states: (StateOrder & { order: Order })[];
   /** The highest at which a run was begun. */
   epoch: number;
 }
@@ -24,8 +26,8 @@ export interface Holdings {
 export function checkHoldings({ core, keys }: Client, report: Result<"keys">): Holdings {
   const states = report.states.flatMap((unchecked) => {
     try {
-      const { action } = core.authorizeOrder(unchecked).order;
-      return "setKeyState" in action ? action.setKeyState : [];
+      const { order } = core.authorizeOrder(unchecked);
+      return "setKeyState" in order.action ? { ...order.action.setKeyState, order } : [];
     } catch (cause) {
       throw new KeymootError("PEER_MISBEHAVED", "sent an order that its administrators did not sign", {
         cause,
@@ -40,8 +42,26 @@ export function checkHoldings({ core, keys }: Client, report: Result<"keys">): H
   };
 }
 
+/** The servers that have a sound share of a key in its epoch. */
+export function holdersOf(reports: Map<number, Holdings>, { fingerprint, epoch }: KeyInfo): number[] {
+  const holds = ({ keys }: Holdings): boolean =>
+    keys.some(({ info, damaged }) => info.fingerprint === fingerprint && info.epoch === epoch && !damaged);
+  return [...reports].flatMap(([id, report]) => (holds(report) ? id : []));
+}
+
+export function statusOf(
+  { core }: Client,
+  reports: Holdings[],
+  { info, certificate }: CertifiedKey,
+): KeyStatus {
+  return { ...info, state: stateOf(reports, info).state, moved: !core.isFormer(certificate) };
+}
+
 /** The latest order on the state of one version. */
-export function stateOf(reports: Holdings[], key: KeyInfo): Pick<StateOrder, "number" | "state"> {
+export function stateOf(
+  reports: Holdings[],
+  key: KeyInfo,
+): Pick<StateOrder, "number" | "state"> & { order?: Order } {
   const orders = reports
     .flatMap(({ states }) => states)
     .filter(({ name, version }) => name === key.name && version === key.version);
@@ -59,10 +79,12 @@ export function nextEpoch(reports: Holdings[], threshold: number): number {
 export async function surveyHoldings(
   client: Client,
   name: string | undefined,
-  needed: number,
+  needed: "t" | "all",
   signal?: AbortSignal,
 ): Promise<Map<number, Holdings>> {
-  const { answers, failures } = await client.quorum.survey(async (link) => {
+  await client.catchUp(signal);
+  const { quorum } = client;
+  const { answers, failures } = await quorum.survey(async (link) => {
     const holdings = checkHoldings(client, await link.call("keys", { name }, { signal, timeoutMs: 10_000 }));
     return {
       ...holdings,
@@ -70,6 +92,6 @@ export async function surveyHoldings(
     };
   });
   signal?.throwIfAborted();
-  client.quorum.require(needed, failures);
+  quorum.require(needed === "t" ? quorum.threshold : quorum.links.length, failures);
   return answers;
 }

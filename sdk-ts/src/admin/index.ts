@@ -1,6 +1,7 @@
 import pLimit from "p-limit";
 import type {
   Action,
+  ClusterDescription,
   Dealt,
   KeyInfo,
   KeyOrder,
@@ -19,6 +20,7 @@ import { asFailure } from "../net/failures.ts";
 import { nameServers } from "../text.ts";
 import { nextEpoch, surveyHoldings } from "./holdings.ts";
 import { KeyAdmin } from "./keys.ts";
+import { draftCluster, type MemberChange } from "./members.ts";
 import { type ClusterStatus, surveyStatus } from "./status.ts";
 
 const KEY_GENERATION_MS = 120_000;
@@ -90,13 +92,13 @@ export class Admin {
 
   /** An order to generate a key, or to import `secret`. Either takes all the servers. */
   async draftKey(name: string, kind: Kind, { signal, mode, secret }: NewKeyOptions = {}): Promise<Order> {
-    const { core, quorum } = this.#client;
+    const { core } = this.#client;
     if (mode !== undefined && kind !== "oprf")
       throw new KeymootError("INVALID_INPUT", "only an OPRF key has a mode");
     const key: KeyOrder = { name, kind, version: 1, epoch: 1, mode };
     if (secret) key.imported = wiping(core.dealKey(key, secret)).publicKey;
     this.#draft({ createKey: key });
-    const reports = [...(await surveyHoldings(this.#client, name, quorum.links.length, signal)).values()];
+    const reports = [...(await surveyHoldings(this.#client, name, "all", signal)).values()];
     const existing = latestEpochs(reports.flatMap(({ keys }) => keys)).at(-1);
     if (existing) {
       // An earlier run may have stopped before every server heard that it had succeeded.
@@ -104,8 +106,16 @@ export class Admin {
       throw new KeymootError("CONFLICT", `a key named ${name} exists already`);
     }
     return this.#draft({
-      createKey: { ...key, epoch: nextEpoch(reports, quorum.threshold) },
+      createKey: { ...key, epoch: nextEpoch(reports, this.#client.quorum.threshold) },
     });
+  }
+
+  /**
+   * The description of this cluster with other servers or another threshold, not yet signed.
+   * It changes nothing, and refuses a change that would strand a key.
+   */
+  draftCluster(change: MemberChange): Promise<ClusterDescription> {
+    return draftCluster(this.#client, change);
   }
 
   /** The order with this client's signature added. It needs no server. */
@@ -122,6 +132,8 @@ export class Admin {
   async apply(unchecked: Order, { signal, secret }: ApplyOptions = {}): Promise<{ key?: KeyInfo }> {
     const { order } = this.#client.core.authorizeOrder(unchecked);
     const { action } = order;
+    // "Every server" must take in those that joined since this client's description.
+    await this.#client.catchUp(signal);
     if ("createKey" in action || "refreshKey" in action)
       return { key: await this.#makeShares(order, { signal, secret }) };
 
@@ -223,7 +235,7 @@ export class Admin {
 
   /** The certificate of the epoch that a refresh starts from. */
   async #startOf({ name, fingerprint, from }: RefreshOrder, signal?: AbortSignal): Promise<Uint8Array> {
-    const reports = await surveyHoldings(this.#client, name, this.#client.quorum.links.length, signal);
+    const reports = await surveyHoldings(this.#client, name, "all", signal);
     const key = [...reports.values()]
       .flatMap(({ keys }) => keys)
       .find(({ info }) => info.fingerprint === fingerprint && info.epoch === from);

@@ -2,7 +2,15 @@ import type { Order, StateOrder } from "../../wasm/keymoot.js";
 import type { Client } from "../client.ts";
 import { KeymootError } from "../errors.ts";
 import { type CertifiedKey, latestEpochs, unknownKey } from "../keys.ts";
-import { type Holdings, type KeyStatus, nextEpoch, stateOf, surveyHoldings } from "./holdings.ts";
+import {
+  type Holdings,
+  holdersOf,
+  type KeyStatus,
+  nextEpoch,
+  stateOf,
+  statusOf,
+  surveyHoldings,
+} from "./holdings.ts";
 
 /** As many digits of a fingerprint as `keymoot key list` shows. */
 const CONFIRM_DIGITS = 16;
@@ -35,36 +43,33 @@ export class KeyAdmin {
 
   /** Every version of every key, or of one, with its state. */
   async list({ name, signal }: { name?: string; signal?: AbortSignal } = {}): Promise<KeyStatus[]> {
-    const reports = await surveyHoldings(this.#client, name, this.#client.quorum.threshold, signal);
+    const reports = await surveyHoldings(this.#client, name, "t", signal);
     const all = [...reports.values()];
-    return versionsIn(all).map(({ info }) => ({ ...info, state: stateOf(all, info).state }));
+    return versionsIn(all).map((key) => statusOf(this.#client, all, key));
   }
 
   /** New shares of the same key, dealt by the servers whose shares are sound. It takes all the servers. */
   async draftRefresh(name: string, { version, without = [], signal }: RefreshOptions = {}): Promise<Order> {
+    const reports = await this.#settle(name, signal);
     const { core, quorum } = this.#client;
     const stranger = without.find((id) => !quorum.links.some((link) => link.id === id));
     if (stranger !== undefined)
       throw new KeymootError("INVALID_INPUT", `the cluster has no server ${stranger}`);
-    const reports = await this.#settle(name, signal);
     const all = [...reports.values()];
-    const { info } = pick(all, name, version);
+    const { info, certificate } = pick(all, name, version);
     const { fingerprint, epoch: from } = info;
     if (stateOf(all, info).state === "destroyed")
       throw new KeymootError("CONFLICT", `version ${info.version} of key ${name} is destroyed`);
-    const canDeal = ({ keys }: Holdings): boolean =>
-      keys.some((key) => key.info.fingerprint === fingerprint && key.info.epoch === from && !key.damaged);
-    const dealers = [...reports].flatMap(([id, report]) =>
-      canDeal(report) && !without.includes(id) ? id : [],
-    );
-    if (dealers.length < quorum.threshold) {
+    const dealers = holdersOf(reports, info).filter((id) => !without.includes(id));
+    const needed = core.thresholdOf(certificate);
+    if (dealers.length < needed) {
       throw new KeymootError(
         "NO_QUORUM",
-        `a refresh needs ${quorum.threshold} servers to deal from sound shares of epoch ${from}, and has ${dealers.length}`,
+        `a refresh needs ${needed} servers to deal from sound shares of epoch ${from}, and has ${dealers.length}`,
         { servers: [...reports.keys()].filter((id) => !dealers.includes(id)) },
       );
     }
-    const epoch = nextEpoch(all, quorum.threshold);
+    const epoch = nextEpoch(all, this.#client.quorum.threshold);
     return core.draftOrder({
       refreshKey: { name, version: info.version, fingerprint, from, epoch, dealers },
     });
@@ -72,12 +77,12 @@ export class KeyAdmin {
 
   /** A new version, which new data then uses. It takes all the servers. */
   async draftRotation(name: string, { signal }: { signal?: AbortSignal } = {}): Promise<Order> {
-    const { core, quorum } = this.#client;
+    const { core } = this.#client;
     const all = [...(await this.#settle(name, signal)).values()];
     const latest = versionsIn(all).at(-1);
     if (!latest) throw unknownKey(name);
     const { kind, mode, version } = latest.info;
-    const epoch = nextEpoch(all, quorum.threshold);
+    const epoch = nextEpoch(all, this.#client.quorum.threshold);
     return core.draftOrder({ createKey: { name, kind, mode, version: version + 1, epoch } });
   }
 
@@ -112,21 +117,26 @@ export class KeyAdmin {
   async #state(
     name: string,
     { version, signal }: KeyOrderOptions,
-  ): Promise<{ key: KeyStatus; next: Omit<StateOrder, "state"> }> {
-    const all = [
-      ...(await surveyHoldings(this.#client, name, this.#client.quorum.threshold, signal)).values(),
-    ];
+  ): Promise<{ key: Omit<KeyStatus, "moved">; next: Omit<StateOrder, "state"> }> {
+    const all = [...(await surveyHoldings(this.#client, name, "t", signal)).values()];
     const { info } = pick(all, name, version);
     const { number, state } = stateOf(all, info);
     return { key: { ...info, state }, next: { name, version: info.version, number: number + 1 } };
   }
 
-  /** Every server's report, once those that missed the end of an earlier run have its certificate. */
+  /** Every server's report, once those that missed the end of an earlier run have caught up. */
   async #settle(name: string, signal?: AbortSignal): Promise<Map<number, Holdings>> {
+    const survey = () => surveyHoldings(this.#client, name, "all", signal);
+    const all = [...(await survey()).values()];
     const { quorum } = this.#client;
-    const survey = () => surveyHoldings(this.#client, name, quorum.links.length, signal);
-    for (const { certificate } of versionsIn([...(await survey()).values()]))
+    for (const { info, certificate } of versionsIn(all)) {
       await quorum.survey((link) => link.call("certify", { certificate }, { signal }));
+      // A server must not get a share without knowing the key's state, or it would obey an older order.
+      const { state, order } = stateOf(all, info);
+      if (!order || state === "destroyed") continue;
+      const { failures } = await quorum.survey((link) => link.call("setKeyState", { order }, { signal }));
+      quorum.require(quorum.links.length, failures);
+    }
     return survey();
   }
 }

@@ -1,7 +1,7 @@
 import type { Client } from "../client.ts";
 import type { PlainError } from "../errors.ts";
 import { asFailure } from "../net/failures.ts";
-import { checkHoldings, type KeyStatus, stateOf } from "./holdings.ts";
+import { checkHoldings, type KeyStatus, statusOf } from "./holdings.ts";
 
 const TIMEOUT_MS = 3000;
 
@@ -29,6 +29,7 @@ export interface ClusterStatus {
 }
 
 export async function surveyStatus(client: Client, signal?: AbortSignal): Promise<ClusterStatus> {
+  await client.catchUp(signal);
   const { quorum, cluster } = client;
   const options = { signal, timeoutMs: TIMEOUT_MS };
   const { answers, failures } = await quorum.survey(async (link) => {
@@ -46,10 +47,9 @@ export async function surveyStatus(client: Client, signal?: AbortSignal): Promis
     const { held, ...report } = answer;
     try {
       const holdings = checkHoldings(client, held);
-      const keys = holdings.keys.map(({ info, damaged }) => ({
-        ...info,
-        state: stateOf([holdings], info).state,
-        damaged,
+      const keys = holdings.keys.map((key) => ({
+        ...statusOf(client, [holdings], key),
+        damaged: key.damaged,
       }));
       return { id, url, ...report, keys };
     } catch (error) {

@@ -1,7 +1,7 @@
 // The calls that a server answers. Each side checks what it receives against these schemas.
 
 import * as v from "valibot";
-import type { AuditHead, Order } from "../../wasm/keymoot.js";
+import type { AuditHead, ClusterDescription, Order } from "../../wasm/keymoot.js";
 import { ERROR_CODES } from "../errors.ts";
 import { END_OF_TIME, printable } from "../text.ts";
 
@@ -56,6 +56,11 @@ export const CALLS = {
       /** The latest order on the state of each version that has had one. */
       states: v.optional(v.array(opaque<Order>()), []),
     }),
+  },
+  /** The description that the server runs with, if its number is above `after`. */
+  cluster: {
+    params: v.object({ after: count }),
+    result: v.object({ cluster: v.optional(opaque<ClusterDescription>()) }),
   },
   certify: { params: v.object({ certificate: bytes }), result: v.object({}) },
   /** `call` is the same at every server, so that their audit entries can be matched up. */

@@ -42,8 +42,12 @@ export async function* decryptBatches(
 ): AsyncGenerator<Records> {
   const selection = toSelection(options);
   const file = await openFile(source, options.signal);
-  const { locate, losses } = await (options.salvage ? salvage : readManifest)(client, file);
-  const reader = new Reader(client, file, await locate(selection), selection, options);
+  // A file from after a change of servers looks damaged to a client that has not heard of it.
+  const { locate, losses, located } = await client.following("DAMAGED_DATA", options.signal, async () => {
+    const found = await (options.salvage ? salvage : readManifest)(client, file);
+    return { ...found, located: await found.locate(selection) };
+  });
+  const reader = new Reader(client, file, located, selection, options);
   checkExpectations(reader.located.header, { ...options, key: keyName });
   const onDamaged =
     losses &&

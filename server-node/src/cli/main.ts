@@ -6,6 +6,7 @@ import { addAuditCommands } from "./commands/audit.ts";
 import { addClusterCommands } from "./commands/cluster.ts";
 import { addIdentityCommands } from "./commands/identity.ts";
 import { addKeyCommands } from "./commands/keys.ts";
+import { addMemberCommands } from "./commands/members.ts";
 import { addObliviousCommands } from "./commands/oblivious.ts";
 import { addOrderCommands } from "./commands/orders.ts";
 import { addPolicyCommands } from "./commands/policy.ts";
@@ -45,7 +46,7 @@ for (const add of [
   addAuditCommands,
   addStatusCommand,
   addServerCommands,
-  addClusterCommands,
+  (program: Command) => addMemberCommands(addClusterCommands(program)),
 ]) {
   add(program);
 }

@@ -28,6 +28,8 @@ export const HANDLERS: Handlers = {
 
   keys: ({ keys }, _, { name }) => keys.report(name),
 
+  cluster: async ({ cluster }, _, { after }) => (cluster.number > after ? { cluster } : {}),
+
   async certify({ keys }, _, { certificate }) {
     await keys.certify(certificate);
     return {};

@@ -60,23 +60,27 @@ impl Versioned for Certificate {
 impl Certificate {
     pub fn verify(&self, cluster: &Cluster) -> Result<Key> {
         cluster.check_owns("the key", self.outcome.cluster)?;
-        let (digest, servers) = (self.outcome.digest(), cluster.servers());
-        let signed_by_all = self.signatures.len() == servers.len()
-            && servers
-                .iter()
-                .zip(&self.signatures)
-                .all(|(server, given)| server.identity.signed(&digest, given));
-        if !signed_by_all {
-            return Err(Error::damaged("the key's certificate is damaged: not every server has signed it"));
-        }
-        let key = Key::new(&self.outcome)?;
-        // Too few shares would combine into noise, and a file sealed with that could never be read.
-        if key.public.threshold() != cluster.threshold() {
-            return Err(Error::invalid(
+        let digest = self.outcome.digest();
+        let mut refusal = Error::damaged("the key's certificate is damaged: not every server has signed it");
+        for (place, (threshold, servers)) in cluster.rosters().enumerate() {
+            let signed_by_all = self.signatures.len() == servers.len()
+                && servers
+                    .iter()
+                    .zip(&self.signatures)
+                    .all(|(server, given)| server.identity.signed(&digest, given));
+            if !signed_by_all {
+                continue;
+            }
+            let key = Key::new(&self.outcome)?;
+            // Too few shares would combine into noise, and a file sealed with that could never be read.
+            if key.threshold() == threshold {
+                return Ok(Key { former: place > 0, ..key });
+            }
+            refusal = Error::invalid(
                 "the key was shared with another threshold than the cluster description gives",
-            ));
+            );
         }
-        Ok(key)
+        Err(refusal)
     }
 }
 
@@ -86,6 +90,7 @@ pub struct Key {
     pub(crate) id: KeyId,
     pub(crate) epoch: u32,
     pub(crate) public: PublicPart,
+    former: bool,
 }
 
 /// A key as a report shows it.
@@ -111,7 +116,16 @@ impl Key {
         let Outcome { cluster, name, version, epoch, .. } = outcome.clone();
         let public: PublicPart = decode("the public key", &outcome.public)?;
         let fingerprint = FINGERPRINT.hash(&(cluster, &name, version, public.kind(), public.public_key()));
-        Ok(Self { cluster, id: KeyId { name, version, fingerprint }, epoch, public })
+        Ok(Self { cluster, id: KeyId { name, version, fingerprint }, epoch, public, former: false })
+    }
+
+    pub fn threshold(&self) -> usize {
+        self.public.threshold()
+    }
+
+    /// Whether its certificate dates from before a change of the servers or the threshold.
+    pub fn is_former(&self) -> bool {
+        self.former
     }
 
     pub fn info(&self) -> KeyInfo {

@@ -32,6 +32,11 @@ impl Keyring {
         Ok(())
     }
 
+    /// How many answers the next request takes. A key that has not been moved yet keeps its old threshold.
+    pub fn threshold(&self) -> usize {
+        self.in_use.borrow().as_ref().map_or(self.cluster.threshold(), |key| key.threshold())
+    }
+
     /// The certificate's key, in the epoch that is in use. A file keeps the certificate that it was
     /// written with, and the servers keep only their latest shares.
     pub fn current(&self, certificate: &Certificate) -> Result<Rc<Key>> {

@@ -3,7 +3,8 @@
 //! Each dealer `i` shares its own share `k_i` with a fresh polynomial `f_i`, and server `j` takes
 //! `Σ λ_i f_i(j)`. A dealer's commitment to `f_i(0)` must equal its certified public share, so no dealer
 //! can shift the key. A server needs no old share to receive a new one, which is how a lost share is
-//! repaired. As in key generation, a dealer who tells servers different things leaves no certificate.
+//! repaired and how a key moves to other servers or another threshold.
+//! As in key generation, a dealer who tells servers different things leaves no certificate.
 
 use super::dkg::certify;
 use super::{Certificate, Host, KeyShare, Rounds, kind};

@@ -82,6 +82,10 @@ function adviceFor({ servers }: ClusterStatus): string[] {
     ];
     return notes.filter(Boolean).map((note) => `server ${id}: ${note}`);
   });
+  if (allKeys.some(({ moved, state }) => !moved && state !== "destroyed"))
+    advice.push(
+      "some keys are still shared as before the cluster changed: `keymoot cluster move` moves them",
+    );
   for (const { name, version, fingerprint } of allKeys) {
     const held = servers.flatMap(({ keys = [] }) => keys.filter((key) => key.fingerprint === fingerprint));
     const states = new Set(held.map(({ state }) => state));

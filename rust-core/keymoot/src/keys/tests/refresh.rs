@@ -5,8 +5,10 @@ use futures::future::join_all;
 use rand_core::SeedableRng;
 
 use crate::algebra::{Group, Ristretto, Secret};
+use crate::cluster::{Cluster, Member, Roster};
 use crate::codec::encode;
-use crate::keys::{self, Certificate, KeyShare, Kind, PublicPart, SecretPart};
+use crate::identity::Identity;
+use crate::keys::{self, Certificate, KeyShare, Keyring, Kind, PublicPart, SecretPart};
 use crate::order::{Action, Order, RefreshOrder};
 use crate::random::{self, Rng};
 use crate::shamir::{Lagrange, Polynomial, ServerId};
@@ -70,7 +72,8 @@ impl World {
 
     /// Of a key of kind `secrets`.
     fn share(&self, epoch: &Epoch, id: u16) -> Exponent {
-        let identity = &self.cluster.servers[usize::from(id) - 1];
+        let is_it = |identity: &&Identity| self.cluster.cluster().id_of(identity) == Ok(server(id));
+        let identity = self.cluster.servers.iter().find(is_it).unwrap();
         let share = KeyShare::unlock(self.cluster.cluster(), identity, &epoch.disks[&server(id)]).unwrap();
         let SecretPart::Secrets(share) = &share.secret else { panic!("another kind") };
         **share
@@ -86,7 +89,29 @@ impl World {
 
     /// Whether every pair of three servers holds the key that `of` certifies.
     fn holds(&self, of: &Epoch, epoch: &Epoch) -> bool {
-        [(1, 2), (1, 3), (2, 3)].iter().all(|&(i, j)| self.combine(of, &[(epoch, i), (epoch, j)]))
+        let other = if self.cluster.cluster().server(server(2)).is_ok() { 2 } else { 4 };
+        [(1, other), (1, 3), (other, 3)].iter().all(|&(i, j)| self.combine(of, &[(epoch, i), (epoch, j)]))
+    }
+
+    /// Takes server 2 away for good, adds the servers `added`, and sets the threshold.
+    fn change(&mut self, added: &[u16], t: u8) {
+        let TestCluster { description, servers, admin, keyring } = &mut self.cluster;
+        let (threshold, old) = (description.threshold, description.servers.clone());
+        description.former.push(Roster { threshold, servers: old });
+        description.servers.remove(1);
+        servers.remove(1);
+        for &id in added {
+            let identity = Identity::generate(&mut self.rng);
+            description.servers.push(Member {
+                id: server(id),
+                url: String::new(),
+                identity: *identity.public(),
+            });
+            servers.push(identity);
+        }
+        description.threshold = t;
+        description.sign(admin).unwrap();
+        *keyring = Keyring::new(description.clone().try_into().unwrap());
     }
 }
 
@@ -188,9 +213,13 @@ fn an_order_must_fit_the_key() {
 
 /// Crashes each server at each of its steps, with server 3 honest or spoiling each of `rounds` in turn.
 /// `attempt` gives how the run ended for each server.
-fn crash_everywhere(rounds: usize, mut attempt: impl FnMut(&Network) -> Vec<Result<Certificate>>) {
+fn crash_everywhere(
+    servers: [u16; 3],
+    rounds: usize,
+    mut attempt: impl FnMut(&Network) -> Vec<Result<Certificate>>,
+) {
     let steps = 4 * rounds + 1;
-    for (id, cheat) in (1..=3).flat_map(|id| (0..=rounds).map(move |cheat| (id, cheat))) {
+    for (id, cheat) in servers.into_iter().flat_map(|id| (0..=rounds).map(move |cheat| (id, cheat))) {
         for step in 0..=steps {
             let mut network = Network::tampering(lie(cheat, |message| spoil(message)));
             network.crash = Some((server(id), step));
@@ -203,17 +232,59 @@ fn crash_everywhere(rounds: usize, mut attempt: impl FnMut(&Network) -> Vec<Resu
 
 #[test]
 fn no_crash_in_a_refresh_loses_the_key() {
+    survives_every_crash(World::new(Kind::Secrets, 2, 3), [1, 2, 3]);
+}
+
+#[test]
+fn no_crash_in_a_change_of_servers_loses_the_key() {
     let mut world = World::new(Kind::Secrets, 2, 3);
-    crash_everywhere(2, |network| {
+    world.change(&[4], 2);
+    survives_every_crash(world, [1, 3, 4]);
+}
+
+#[test]
+fn a_key_moves_to_a_higher_threshold_and_a_lower_one() {
+    let mut world = World::new(Kind::Secrets, 2, 3);
+    world.change(&[4, 5], 3);
+    let new = world.refresh(&[1, 3]);
+    assert!(world.combine(&world.old, &[(&new, 1), (&new, 4), (&new, 5)]));
+    assert!(!world.combine(&world.old, &[(&new, 4), (&new, 5)]));
+    let is_former = |epoch: &Epoch| epoch.certificate.verify(world.cluster.cluster()).unwrap().is_former();
+    assert!(is_former(&world.old) && !is_former(&new));
+
+    world.old = new;
+    world.change(&[], 2);
+    let too_few = world.order(&[1, 4], |_| {});
+    assert_refused(world.run(&Network::default(), &too_few).remove(0), "as many dealers");
+    let new = world.refresh(&[1, 4, 5]);
+    assert!(world.combine(&world.old, &[(&new, 4), (&new, 5)]));
+}
+
+#[test]
+fn former_servers_are_signed_for_and_keep_their_ids() {
+    let mut world = World::new(Kind::Secrets, 2, 3);
+    world.change(&[4], 2);
+    let mut forged = world.cluster.description.clone();
+    forged.former[0].servers.remove(1);
+    assert_refused(Cluster::try_from(forged), "voids the signatures");
+    assert_refused(world.cluster.edited(|new| new.former[0].servers.clear()), "former threshold");
+    assert_refused(world.cluster.edited(|new| new.former[0].servers[1].id = server(4)), "another id");
+    assert_refused(
+        world.old.certificate.verify(&world.cluster.edited(|new| new.former.clear()).unwrap()),
+        "not every",
+    );
+}
+
+fn survives_every_crash(mut world: World, servers: [u16; 3]) {
+    crash_everywhere(servers, 2, |network| {
         let ends = world.run(network, &world.order(&[1, 3], |_| {}));
         // One certificate lets every old share go, so all the new ones must be on disk.
         let certified = ends.iter().flatten().next().cloned();
         let new = certified.map(|certificate| Epoch { certificate, disks: network.disks.take() });
         if let Some(new) = new {
             assert!(world.holds(&world.old, &new));
-            world.old = new;
         }
-        let retried = world.refresh(&[1, 2]);
+        let retried = world.refresh(&[1, 3]);
         assert!(world.holds(&world.old, &retried));
         ends
     });
@@ -230,7 +301,7 @@ fn no_crash_in_generation_certifies_a_key_that_is_not_stored() {
         }
         ends
     };
-    crash_everywhere(3, |network| {
+    crash_everywhere([1, 2, 3], 3, |network| {
         let ends = generate(network, 2);
         assert!(generate(&Network::default(), 3).iter().all(Result::is_ok));
         ends
