@@ -124,7 +124,7 @@ describe.each(["keytree", "hise"])("a client that cheats on a %s file", (scheme)
   async function attempt(who: string, victim: Uint8Array, selection, lie) {
     const truth = planRead(cluster, victim, selection);
     const { head = truth.head, cover = truth.cover } = lie(truth);
-    const exchange = truth.core.openNodes(head, [cover]);
+    const exchange = truth.core.openNodes(head, [cover], Uint16Array.of(1, 2));
     for (const server of [1, 2]) {
       const params = { request: exchange.request, call: "cheat" };
       exchange.offer(
