@@ -1,6 +1,7 @@
 import { KeymootError } from "@keymoot/sdk";
 import { type AuditDetail, messageOf } from "@keymoot/sdk/internal";
-import type { NewEntry } from "../store/audit.ts";
+import type { NewEntry } from "../store/audit-chain.ts";
+import type { Tables } from "../store/database.ts";
 import type { Charge, Shortfall } from "../store/quotas.ts";
 import type { Context } from "./context.ts";
 
@@ -14,6 +15,10 @@ const STRANGERS_A_MINUTE = 60;
 export interface AuditEvent extends Omit<AuditDetail, "version"> {
   principal: string;
   key: string;
+}
+
+export function entryOf({ principal, key, ...detail }: AuditEvent): NewEntry {
+  return { principal, key, detail: JSON.stringify({ version: 1, ...detail }) };
 }
 
 /** The audit log as the rest of the server sees it: a write succeeds soon, or fails soon. */
@@ -31,8 +36,13 @@ export class AuditLog {
   }
 
   /** Resolves once the entry is durable, or with the quota that kept it from being written. */
-  record({ principal, key, ...detail }: AuditEvent, charge?: Charge): Promise<Shortfall | undefined> {
-    return this.#write({ principal, key, detail: JSON.stringify({ version: 1, ...detail }) }, charge);
+  record(event: AuditEvent, charge?: Charge): Promise<Shortfall | undefined> {
+    return this.#write((deadline) => this.#context.store.appendAudit(entryOf(event), charge, deadline));
+  }
+
+  /** Stores a policy and its entry together, or neither if the store has one as new. */
+  recordPolicy(event: AuditEvent, policy: Tables["policies"]): Promise<"superseded" | undefined> {
+    return this.#write((deadline) => this.#context.store.savePolicy(entryOf(event), policy, deadline));
   }
 
   /** Logs a refusal. The refusal stands even if that fails. */
@@ -54,7 +64,8 @@ export class AuditLog {
   /** Why the server cannot release shares, if it cannot. It tries the store unless that has just worked. */
   async problem(): Promise<string | undefined> {
     if (this.#problem || performance.now() - this.#lastWritten > FRESH_MS) {
-      this.#probe ??= Promise.allSettled([this.#write()]).then(() => {
+      const probe = (deadline: number) => this.#context.store.appendAudit(undefined, undefined, deadline);
+      this.#probe ??= Promise.allSettled([this.#write(probe)]).then(() => {
         this.#probe = undefined;
       });
       await this.#probe;
@@ -62,7 +73,7 @@ export class AuditLog {
     return this.#problem;
   }
 
-  #write(entry?: NewEntry, charge?: Charge): Promise<Shortfall | undefined> {
+  #write<T>(append: (deadline: number) => Promise<T>): Promise<T> {
     return new Promise((resolve, reject) => {
       const fail = (why: string): void => {
         const problem = `its audit log cannot be written (${why})`;
@@ -79,13 +90,12 @@ export class AuditLog {
         this.#overdue++;
         fail(hung);
       }, DEADLINE_MS);
-      this.#context.store
-        .appendAudit(entry, charge, Date.now() + DEADLINE_MS)
+      append(Date.now() + DEADLINE_MS)
         .then(
-          (shortfall) => {
+          (refusal) => {
             this.#problem = undefined;
             this.#lastWritten = performance.now();
-            resolve(shortfall);
+            resolve(refusal);
           },
           (error: unknown) => fail(messageOf(error)),
         )

@@ -10,6 +10,8 @@ export interface Context {
   core: wasm.Core;
   identity: wasm.Identity;
   store: Remote<StoreApi>;
+  /** Whether other processes may be serving as this server, from the same store. */
+  replicated: boolean;
   /** The other servers. */
   peers: Link[];
   log: FastifyBaseLogger;

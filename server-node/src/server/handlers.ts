@@ -70,7 +70,7 @@ export const HANDLERS: Handlers = {
 
   async peer({ post }, { server }, params) {
     if (server === undefined) throw new KeymootError("DENIED", "only the cluster's servers may send this");
-    post.deliver(server, params);
+    await post.deliver(server, params);
     return {};
   },
 };

@@ -1,4 +1,6 @@
-import { type ClusterInput, KeymootError } from "@keymoot/sdk";
+import { setTimeout as sleep } from "node:timers/promises";
+import type { Server as TlsServer } from "node:tls";
+import { KeymootError } from "@keymoot/sdk";
 import {
   Credentials,
   coreCount,
@@ -10,33 +12,32 @@ import {
   talk,
   wasm,
 } from "@keymoot/sdk/internal";
-import Fastify, { LogController } from "fastify";
 import type { StoreApi, StoreSetup } from "../store/worker.ts";
 import { AuditLog } from "./audit-log.ts";
 import type { Context } from "./context.ts";
 import type { CryptoApi, CryptoSetup, ProtocolHost } from "./crypto-worker.ts";
-import { addRoutes } from "./gateway.ts";
+import { addRoutes, createApp } from "./gateway.ts";
 import { KeyShelf } from "./key-shelf.ts";
+import { addressOf, type ServerOptions, type Tls } from "./options.ts";
 import { PolicyKeeper } from "./policy-keeper.ts";
 import { PostOffice } from "./post-office.ts";
+import type { Services } from "./services.ts";
+import { SharedMail } from "./shared-mail.ts";
+import { Traffic, within } from "./traffic.ts";
 
 /** How long a starting server waits to hear of a policy that it missed. */
 const CATCH_UP_MS = 1000;
-
-export interface ServerOptions {
-  cluster: ClusterInput;
-  /** The text of the server's identity file. It also encrypts the shares, so keep it outside `folder`. */
-  identity: string;
-  /** Where the database is. */
-  folder: string;
-  /** By default, the host and port of the server's URL in the cluster description. */
-  listen?: { host: string; port: number };
-}
+const PATIENCE_MS = 30_000;
+/** How long a stopping server waits for its store, which may be hung. */
+const STORE_CLOSE_MS = 2000;
 
 export interface RunningServer {
   id: number;
   /** Rejects if the server can no longer work. */
   failure: Promise<never>;
+  /** Gives new connections another certificate. */
+  renewTls(tls: Tls): void;
+  /** Finishes the calls in progress, and stops. */
   close(): Promise<void>;
 }
 
@@ -47,11 +48,10 @@ export async function startServer(options: ServerOptions): Promise<RunningServer
   const me = cluster.servers.find((server) => server.identity === identity.publicPart);
   if (!me) throw new KeymootError("INVALID_INPUT", "this identity is not one of the cluster's servers");
 
-  const app = Fastify({
-    logger: { stream: process.stderr, base: { server: me.id } },
-    logController: new LogController({ disableRequestLogging: true }),
-    forceCloseConnections: true,
-  });
+  const address = options.listen ?? addressOf(me.url, options.tls !== undefined);
+
+  const app = createApp(me.id, options);
+  const metrics = options.metrics && new (await import("./metrics.ts")).Metrics();
   const credentials = new Credentials(identity, cluster.id);
   const peers = cluster.servers
     .filter((server) => server !== me)
@@ -62,11 +62,21 @@ export async function startServer(options: ServerOptions): Promise<RunningServer
     ...shared,
     identity: options.identity,
     server: me.id,
-    folder: options.folder,
+    place: "postgres" in options ? { postgres: options.postgres } : { folder: options.folder },
   } satisfies StoreSetup);
   const store = talk<StoreApi>(storeThread, {});
   const failure = new Promise<never>((_, reject) => storeThread.onFailure(reject));
   failure.catch((error: Error) => store.$close(error));
+
+  // Last in, first out.
+  const cleanups: (() => unknown)[] = [
+    () => storeThread.terminate(),
+    () => within(STORE_CLOSE_MS, Promise.allSettled([store.close()])),
+    () => peers.map((peer) => peer.close()),
+  ];
+  const cleanUp = async (): Promise<void> => {
+    while (cleanups.length > 0) await cleanups.pop()?.();
+  };
 
   try {
     await store.open();
@@ -76,12 +86,18 @@ export async function startServer(options: ServerOptions): Promise<RunningServer
       core,
       identity,
       store: store as Remote<StoreApi>,
+      replicated: "postgres" in options,
       peers,
       log: app.log,
     };
     const audit = new AuditLog(context);
     const [keys, policies] = await Promise.all([KeyShelf.load(context), PolicyKeeper.load(context, audit)]);
-    const post = new PostOffice(peers);
+    const mail = context.replicated ? new SharedMail(context) : undefined;
+    cleanups.push(
+      () => mail?.close(),
+      () => policies.close(),
+    );
+    const post = new PostOffice(peers, mail);
     const crypto = new ThreadPool<CryptoApi>({
       size: coreCount(),
       spawn: () => spawnThread(new URL("./crypto-worker.js", import.meta.url)),
@@ -92,31 +108,44 @@ export async function startServer(options: ServerOptions): Promise<RunningServer
         persist: (key, share) => keys.saveShare(key, share),
       } satisfies ProtocolHost,
     });
-    await addRoutes(app, { ...context, audit, keys, policies, post, crypto, generating: new Map() });
+    cleanups.push(
+      () => crypto.close(),
+      () => metrics?.close(),
+      () => app.close(),
+    );
+    const [traffic, stopping] = [new Traffic(), new AbortController()];
+    const services: Services = {
+      ...context,
+      audit,
+      keys,
+      policies,
+      post,
+      crypto,
+      traffic,
+      metrics,
+      generating: new Map(),
+    };
+    await addRoutes(app, services, stopping.signal);
 
     // A server that was down during a revocation should not serve by the old policy when it returns.
     await Promise.all([policies.sync(CATCH_UP_MS), crypto.run((worker) => worker.warmUp())]);
-    await app.listen(options.listen ?? addressOf(me.url));
+    if (options.metrics) await metrics?.listen(services, options.metrics);
+    await app.listen(address);
     policies.keepInSync();
 
     const close = async (): Promise<void> => {
-      policies.close();
-      await app.close();
-      for (const peer of peers) peer.close();
-      crypto.close();
-      await store.close();
-      storeThread.terminate();
+      const { noticeMs = 0, patienceMs = PATIENCE_MS } = options.shutdown ?? {};
+      stopping.abort();
+      await sleep(noticeMs);
+      app.log.info({ calls: traffic.calls }, "stopping");
+      await traffic.drain(patienceMs);
+      app.log.info({ unfinished: traffic.calls }, "stopped");
+      await cleanUp();
     };
-    return { id: me.id, failure, close };
+    const renewTls = (tls: Tls): void => (app.server as unknown as TlsServer).setSecureContext(tls);
+    return { id: me.id, failure, renewTls, close };
   } catch (error) {
-    storeThread.terminate();
+    await cleanUp();
     throw error;
   }
-}
-
-function addressOf(url: string): { host: string; port: number } {
-  const { protocol, hostname, port } = new URL(url);
-  if (protocol !== "ws:")
-    throw new KeymootError("INVALID_INPUT", `${url} is behind a proxy, so give the address to listen on`);
-  return { host: hostname.replace(/^\[|\]$/g, ""), port: Number(port || 80) };
 }

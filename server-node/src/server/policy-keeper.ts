@@ -20,23 +20,40 @@ export class PolicyKeeper {
   readonly #context: Context;
   readonly #audit: AuditLog;
   readonly #oneAtATime = pLimit(1);
+  readonly #oneReading = pLimit(1);
   #current: PolicyInForce;
+  #nextReading?: Promise<void>;
   #timer?: NodeJS.Timeout;
 
-  private constructor(context: Context, audit: AuditLog, stored: string | undefined) {
+  private constructor(context: Context, audit: AuditLog) {
     this.#context = context;
     this.#audit = audit;
-    this.#current = stored
-      ? this.#parse(this.#check(JSON.parse(stored)))
-      : { policy: new Policy(EMPTY_POLICY, context.cluster), number: 0, digest: "" };
+    this.#current = { policy: new Policy(EMPTY_POLICY, context.cluster), number: 0, digest: "" };
   }
 
   static async load(context: Context, audit: AuditLog): Promise<PolicyKeeper> {
-    return new PolicyKeeper(context, audit, await context.store.loadPolicy());
+    const keeper = new PolicyKeeper(context, audit);
+    await keeper.#reload();
+    return keeper;
   }
 
   get current(): PolicyInForce {
     return this.#current;
+  }
+
+  /**
+   * Makes `current` at least as new as any policy that another replica had confirmed before this call.
+   * Callers share a reading of the store, but never one that had already begun.
+   */
+  catchUp(): Promise<void> | undefined {
+    if (!this.#context.replicated) return undefined;
+    this.#nextReading ??= this.#oneReading(async () => {
+      this.#nextReading = undefined;
+      await this.#reload().catch((error: unknown) => {
+        throw new KeymootError("UNAVAILABLE", `its policy cannot be read (${messageOf(error)})`);
+      });
+    });
+    return this.#nextReading;
   }
 
   /** Resolves once the order's policy is durable and in force. `from` is who brought it. */
@@ -44,23 +61,25 @@ export class PolicyKeeper {
     return this.#oneAtATime(async () => {
       const signed = this.#check(unchecked);
       const { number, digest, signers } = signed;
-      if (digest === this.#current.digest) return;
-      if (number <= this.#current.number) {
-        const message = `policy ${number} is not newer than policy ${this.#current.number}, which is in force: start again from that one`;
-        throw new KeymootError("CONFLICT", message);
-      }
+      if (!this.#isNews(signed)) return;
       const next = this.#parse(signed);
-      const note = `policy ${number}, signed by ${signers.join(", ")}`;
-      await this.#audit.record({
-        principal: signers.join("+"),
-        key: "",
-        operation: "set-policy",
-        outcome: "done",
-        access: digest,
-        note,
-      });
-      await this.#context.store.savePolicy(number, JSON.stringify(next.order));
-      this.#current = next;
+      const superseded = await this.#audit.recordPolicy(
+        {
+          principal: signers.join("+"),
+          key: "",
+          operation: "set-policy",
+          outcome: "done",
+          access: digest,
+          note: `policy ${number}, signed by ${signers.join(", ")}`,
+        },
+        { number, signed: JSON.stringify(next.order) },
+      );
+      if (superseded) {
+        await this.#reload();
+        if (!this.#isNews(signed)) return;
+        throw new KeymootError("DAMAGED_DATA", "the stored policy is not under its own number");
+      }
+      this.#putInForce(next);
       this.#context.log.info({ policy: number, from }, "policy adopted");
       void this.sync();
     });
@@ -87,6 +106,24 @@ export class PolicyKeeper {
 
   close(): void {
     clearInterval(this.#timer);
+  }
+
+  async #reload(): Promise<void> {
+    const stored = await this.#context.store.loadPolicy(this.#current.number);
+    if (stored) this.#putInForce(this.#parse(this.#check(JSON.parse(stored))));
+  }
+
+  /** Going by the signed number means that not even an edit of the store brings an old policy back. */
+  #putInForce(next: PolicyInForce): void {
+    if (next.number > this.#current.number) this.#current = next;
+  }
+
+  /** False for the policy in force. Throws for any other that is not newer. */
+  #isNews({ number, digest }: SignedPolicy): boolean {
+    if (digest === this.#current.digest) return false;
+    if (number > this.#current.number) return true;
+    const message = `policy ${number} is not newer than policy ${this.#current.number}, which is in force: start again from that one`;
+    throw new KeymootError("CONFLICT", message);
   }
 
   #check(unchecked: Order): SignedPolicy {

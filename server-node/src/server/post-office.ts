@@ -1,5 +1,6 @@
 import { KeymootError } from "@keymoot/sdk";
 import { type Link, messageOf, type Params } from "@keymoot/sdk/internal";
+import type { SharedMail } from "./shared-mail.ts";
 
 /** How long a protocol waits for one message. */
 const ROUND_MS = 30_000;
@@ -20,7 +21,11 @@ export class PostOffice {
   readonly #unread = new Map<number, Map<string, Uint8Array>>();
   readonly #readers = new Map<string, () => void>();
 
-  constructor(peers: Link[]) {
+  readonly #shared?: SharedMail;
+
+  /** With `shared`, a message may arrive at any replica. */
+  constructor(peers: Link[], shared?: SharedMail) {
+    this.#shared = shared;
     this.#peers = peers;
     for (const { id } of peers) this.#unread.set(id, new Map());
   }
@@ -55,6 +60,10 @@ export class PostOffice {
       const deadline = setTimeout(() => stop.abort(silent), ROUND_MS);
       const done = new AbortController();
       await new Promise<void>((resolve) => {
+        this.#shared?.collect(from, slot, done.signal).then(
+          (message) => message && this.#shelve(from, slot, message),
+          (error: unknown) => stop.abort(error),
+        );
         this.#readers.set(`${from} ${slot}`, resolve);
         stop.signal.addEventListener("abort", () => resolve(), { signal: done.signal });
       });
@@ -70,8 +79,14 @@ export class PostOffice {
     return message;
   }
 
-  deliver(from: number, { run, step, message }: Params<"peer">): void {
-    const [unread, slot] = [this.#unread.get(from), `${run} ${step}`];
+  async deliver(from: number, { run, step, message }: Params<"peer">): Promise<void> {
+    const slot = `${run} ${step}`;
+    if (this.#shared && !this.#runs.has(run)) await this.#shared.leave(from, slot, message);
+    else this.#shelve(from, slot, message);
+  }
+
+  #shelve(from: number, slot: string, message: Uint8Array): void {
+    const unread = this.#unread.get(from);
     unread?.set(slot, message);
     // The oldest go first: they are left over from runs that failed.
     for (const [old, bytes] of unread ?? []) {

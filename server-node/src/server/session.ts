@@ -4,6 +4,7 @@ import * as v from "valibot";
 import { type Caller, CallerId } from "./caller.ts";
 import { HANDLERS } from "./handlers.ts";
 import type { Services } from "./services.ts";
+import type { Visit } from "./traffic.ts";
 import type { Seat } from "./waiting-room.ts";
 
 /** What someone whom the server does not know may send: enough for a few tries with a grant. */
@@ -14,7 +15,12 @@ const MAX_CALLS = 64;
 const MAX_BACKLOG = 16 * MAX_MESSAGE;
 
 /** Serves one connection until it closes. Whatever goes wrong costs only that connection. */
-export async function serveSession(services: Services, frames: Frames, seat: Seat): Promise<void> {
+export async function serveSession(
+  services: Services,
+  frames: Frames,
+  seat: Seat,
+  visit: Visit,
+): Promise<void> {
   try {
     const channel = await Channel.accept(frames, services.core, services.identity);
     channel.limit = STRANGER.messageBytes;
@@ -22,9 +28,11 @@ export async function serveSession(services: Services, frames: Frames, seat: Sea
     let refusals = 0;
 
     const identify = async (): Promise<Caller> => {
+      await services.policies.catchUp();
       try {
         const caller = await callerId.identify();
         seat.leave();
+        visit.isPeer = caller.server !== undefined;
         channel.limit = MAX_MESSAGE;
         refusals = 0;
         return caller;
@@ -57,10 +65,16 @@ export async function serveSession(services: Services, frames: Frames, seat: Sea
     const inProgress = new Set<Promise<void>>();
     for await (const message of channel.messages()) {
       const { id, method, params } = v.parse(CALL, message, { message: "a malformed call" });
-      const call = answer(method, params)
+      if (!services.traffic.begin(visit, method)) continue;
+      const answering = answer(method, params);
+      services.metrics?.watch(method, answering);
+      const call = answering
         .then((result) => channel.send({ id, result }))
         .catch((error: unknown) => channel.send({ id, error: forClient(services, error).toJSON() }))
-        .finally(() => inProgress.delete(call));
+        .finally(() => {
+          inProgress.delete(call);
+          services.traffic.end(visit);
+        });
       inProgress.add(call);
       if (inProgress.size >= MAX_CALLS) await Promise.race(inProgress);
       if (frames.backlog > MAX_BACKLOG) throw new Error("the client does not read its answers");

@@ -13,14 +13,24 @@ export interface Seat {
 /** Limits unauthenticated connections, from the moment that TCP accepts them. */
 export class WaitingRoom {
   readonly #deadlines = new Map<Socket, NodeJS.Timeout>();
+  /** By their two ends, since TLS wraps a socket in another and does not say which. */
+  readonly #accepted = new Map<string, Socket>();
 
   admit(socket: Socket): void {
-    const seat = this.seatOf(socket);
-    socket.once("close", seat.leave);
+    const [seat, ends] = [this.#seat(socket), endsOf(socket)];
+    this.#accepted.set(ends, socket);
+    socket.once("close", () => {
+      seat.leave();
+      if (this.#accepted.get(ends) === socket) this.#accepted.delete(ends);
+    });
     seat.take();
   }
 
   seatOf(socket: Socket): Seat {
+    return this.#seat(this.#accepted.get(endsOf(socket)) ?? socket);
+  }
+
+  #seat(socket: Socket): Seat {
     return {
       take: () => {
         if (this.#deadlines.has(socket) || socket.destroyed) return;
@@ -40,7 +50,11 @@ export class WaitingRoom {
   }
 
   #turnOut(socket: Socket): void {
-    this.seatOf(socket).leave();
+    this.#seat(socket).leave();
     socket.destroy();
   }
+}
+
+function endsOf({ localAddress, remoteAddress, remotePort }: Socket): string {
+  return `${localAddress} ${remoteAddress} ${remotePort}`;
 }

@@ -1,14 +1,6 @@
-import { KeymootError } from "@keymoot/sdk";
-import {
-  type AuditRow,
-  chainHash,
-  messageOf,
-  type Params,
-  type Result,
-  type wasm,
-} from "@keymoot/sdk/internal";
-import type { Database } from "./database.ts";
-import { type Charge, charge, type Shortfall } from "./quotas.ts";
+import { messageOf, type Params, type Result, type wasm } from "@keymoot/sdk/internal";
+import { AuditChain, type Author, type NewEntry } from "./audit-chain.ts";
+import type { Database, Storage } from "./database.ts";
 
 const MAX_GROUP = 1000;
 /** A page looks at this many positions and returns about this much, so that writers never wait long. */
@@ -16,74 +8,51 @@ const PAGE = { positions: 10_000, rows: 2000, characters: 1 << 20 };
 /** More than a usual entry takes on the disk. */
 const PROBE = { position: -1, time: 0, principal: "", key: "", detail: " ".repeat(16_384), hash: "" };
 
-export interface NewEntry {
-  principal: string;
-  key: string;
-  detail: string;
-}
+/** A change that is committed with an entry. If it gives a refusal, it has changed nothing. */
+export type Change<Refusal> = (db: Database, now: number) => Promise<Refusal | undefined>;
 
 interface Waiting {
   entry?: NewEntry;
-  charge?: Charge;
+  change?: Change<unknown>;
   deadline: number;
-  resolve(shortfall: Shortfall | undefined): void;
+  resolve(refusal: unknown): void;
   reject(error: unknown): void;
 }
 
-/** The hash-chained log. Entries that arrive during one commit share the next. */
+/** The audit log. Entries that arrive during one commit share the next. */
 export class AuditTable {
   readonly #db: Database;
-  readonly #sign: (length: number, hash: string) => wasm.AuditHead;
+  /** Whether other replicas write to it too. */
+  readonly #shared: boolean;
+  readonly #chain: AuditChain;
   readonly #waiting: Waiting[] = [];
   #head: wasm.AuditHead;
   #committing = false;
 
-  private constructor(
-    db: Database,
-    head: wasm.AuditHead,
-    sign: (length: number, hash: string) => wasm.AuditHead,
-  ) {
+  private constructor({ db, engine }: Storage, chain: AuditChain, head: wasm.AuditHead) {
     this.#db = db;
+    this.#shared = engine === "postgres";
+    this.#chain = chain;
     this.#head = head;
-    this.#sign = sign;
+  }
+
+  static async open(storage: Storage, author: Author): Promise<AuditTable> {
+    const chain = new AuditChain(storage.db, author);
+    return new AuditTable(storage, chain, await chain.open(storage.db));
   }
 
   /**
-   * The chain goes on from the stored head, not from the last row, and only if this server signed that
-   * head. So whoever can edit the database, but lacks the identity, never gets an edit signed.
+   * Resolves once the entry and its change are on the disk, or with the change's refusal, and then
+   * neither is written. With no entry, it only tests that the disk can be written. After `deadline`
+   * the caller has given up and will send no share, so the entry is dropped if it still can be.
    */
-  static async open(
-    db: Database,
-    core: wasm.Core,
-    identity: wasm.Identity,
-    server: number,
-  ): Promise<AuditTable> {
-    const sign = (length: number, hash: string): wasm.AuditHead => core.signAuditHead(identity, length, hash);
-    const { length, hash, signature } = sign(0, core.auditStart(server));
-    const insert = db.insertInto("audit_head").values({ id: 0, length, hash, signature });
-    await insert.onConflict((conflict) => conflict.doNothing()).execute();
-    const stored = await db
-      .selectFrom("audit_head")
-      .select(["length", "hash", "signature"])
-      .executeTakeFirstOrThrow();
-    try {
-      core.verifyAuditHead({ ...stored, server });
-    } catch (cause) {
-      const message =
-        "the audit log's head is not signed by this server: the database is another server's, or was edited";
-      throw new KeymootError("DAMAGED_DATA", message, { cause });
-    }
-    return new AuditTable(db, { ...stored, server }, sign);
-  }
-
-  /**
-   * Resolves once the entry, and the charge to its quotas, are on the disk. If a quota has no room,
-   * neither is written. With no entry, it only tests that the disk can be written. After
-   * `deadline` the caller has given up and will send no share, so the entry is dropped if it still can be.
-   */
-  append(entry?: NewEntry, charge?: Charge, deadline = Infinity): Promise<Shortfall | undefined> {
+  append<Refusal>(
+    entry?: NewEntry,
+    change?: Change<Refusal>,
+    deadline = Infinity,
+  ): Promise<Refusal | undefined> {
     return new Promise((resolve, reject) => {
-      this.#waiting.push({ entry, charge, deadline, resolve, reject });
+      this.#waiting.push({ entry, change, deadline, resolve, reject });
       if (this.#committing) return;
       this.#committing = true;
       setImmediate(() => void this.#drain());
@@ -91,7 +60,7 @@ export class AuditTable {
   }
 
   async read({ start, principal, key, from, to }: Params<"audit">): Promise<Result<"audit">> {
-    const head = this.#head;
+    const head = this.#shared ? await this.#chain.head(this.#db) : this.#head;
     const end = Math.min(start + PAGE.positions, head.length);
     let query = this.#db.selectFrom("audit").where("position", ">=", start).where("position", "<", end);
     if (principal !== undefined) query = query.where("principal", "=", principal);
@@ -118,9 +87,9 @@ export class AuditTable {
     while (this.#waiting.length > 0) {
       const group = this.#waiting.splice(0, MAX_GROUP);
       try {
-        const { head, shortfalls } = await this.#db.transaction().execute((db) => this.#write(db, group));
+        const { head, refusals } = await this.#db.transaction().execute((db) => this.#write(db, group));
         this.#head = head;
-        for (const [i, { resolve }] of group.entries()) resolve(shortfalls[i]);
+        for (const [i, { resolve }] of group.entries()) resolve(refusals[i]);
       } catch (error) {
         // SQLite's errors are not native ones, and would lose their message on the way to another thread.
         for (const { reject } of group) reject(new Error(messageOf(error)));
@@ -129,37 +98,25 @@ export class AuditTable {
     this.#committing = false;
   }
 
-  async #write(
-    db: Database,
-    group: Waiting[],
-  ): Promise<{ head: wasm.AuditHead; shortfalls: (Shortfall | undefined)[] }> {
-    // A transaction that reads before it writes cannot wait for the lock, so one with quotas writes first.
-    const ours = db.updateTable("audit_head").where("hash", "=", this.#head.hash);
-    if (group.some(({ charge }) => charge)) await ours.set({ id: 0 }).execute();
+  async #write(db: Database, group: Waiting[]): Promise<{ head: wasm.AuditHead; refusals: unknown[] }> {
+    // Changes read before they write, and in SQLite such a transaction cannot wait for the lock.
+    const locking = this.#shared || group.some(({ change }) => change);
+    const previous = locking ? await this.#chain.lock(db, this.#head) : this.#head;
 
-    const [time, rows, shortfalls] = [Date.now(), [] as AuditRow[], [] as (Shortfall | undefined)[]];
-    let { length, hash } = this.#head;
-    for (const { entry, charge: due } of group) {
-      const shortfall = due && (await charge(db, due, time));
-      shortfalls.push(shortfall);
-      if (!entry || shortfall) continue;
-      const row = { ...entry, position: length++, time };
-      hash = chainHash(hash, row);
-      rows.push({ ...row, hash });
+    const [time, entries, refusals] = [Date.now(), [] as NewEntry[], [] as unknown[]];
+    for (const { entry, change } of group) {
+      const refusal = change && (await change(db, time));
+      refusals.push(refusal);
+      if (entry && !refusal) entries.push(entry);
     }
+    const head = await this.#chain.extend(db, previous, entries, time);
 
-    const head = this.#sign(length, hash);
-    const { numUpdatedRows } = await ours
-      .set({ length, hash, signature: head.signature })
-      .executeTakeFirstOrThrow();
-    if (numUpdatedRows !== 1n) throw new Error("another process has changed the head of the audit log");
-    if (rows.length > 0) await db.insertInto("audit").values(rows).execute();
     // SQLite skips an update that changes nothing, so the head alone would not show that the disk is full.
     if (group.some(({ entry }) => !entry)) {
       await db.insertInto("audit").values(PROBE).execute();
       await db.deleteFrom("audit").where("position", "=", PROBE.position).execute();
     }
     if (group.some(({ deadline }) => Date.now() > deadline)) throw new Error("the store was too slow");
-    return { head, shortfalls };
+    return { head, refusals };
   }
 }

@@ -20,15 +20,25 @@ export interface Tables {
   /** One row: the signed head of the audit log. */
   audit_head: { id: number; length: number; hash: string; signature: string };
   quotas: { counter: string; used: number; resets: number };
+  /** Messages from other servers, encrypted, until the replica that runs their protocol collects them. */
+  mail: { sender: number; slot: string; time: number; sealed: string };
 }
 
 export type Database = Kysely<Tables>;
 
+export const SQLITE_FILE = "keymoot.db";
+
 export type Engine = "sqlite" | "postgres";
 
-/** A database that connects at its first use. */
+/** Where a server's database is: the folder of an SQLite file, or the URL of a PostgreSQL database. */
+export type StorePlace = { folder: string } | { postgres: string };
+
+/** A database that connects at its first use, and all that differs between the two engines. */
 export interface Storage {
   db: Database;
-  /** Brings the tables up to date, wholly or not at all. */
-  migrate(): Promise<void>;
+  engine: Engine;
+  /** Starts a transaction that may change the schema. It waits for any other of its kind. */
+  beginExclusive: string;
+  /** Starts a transaction that reads one moment's state, and holds up no writer. */
+  beginSnapshot: string;
 }

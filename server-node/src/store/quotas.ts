@@ -1,3 +1,4 @@
+import { createHash } from "node:crypto";
 import type { Meter } from "../policy/authorize.ts";
 import type { Database } from "./database.ts";
 
@@ -26,7 +27,7 @@ export async function charge(
       const row = await db
         .selectFrom("quotas")
         .selectAll()
-        .where("counter", "=", meter.counter)
+        .where("counter", "=", rowKey(meter))
         .where("resets", ">", now)
         .executeTakeFirst();
       counters.push({
@@ -47,7 +48,7 @@ export async function charge(
       continue;
     }
     for (const { meter, used, resets } of counters) {
-      const insert = db.insertInto("quotas").values({ counter: meter.counter, used, resets });
+      const insert = db.insertInto("quotas").values({ counter: rowKey(meter), used, resets });
       await insert
         .onConflict((conflict) => conflict.column("counter").doUpdateSet({ used, resets }))
         .execute();
@@ -56,4 +57,9 @@ export async function charge(
   }
   const [shortest] = shortfalls.sort((a, b) => a.retryAfterMs - b.retryAfterMs);
   return shortest?.retryAfterMs === Number.MAX_VALUE ? { meter: shortest.meter } : shortest;
+}
+
+/** PostgreSQL cannot index a long name, and a rule's labels can make one. */
+function rowKey({ counter }: Meter): string {
+  return counter.length <= 600 ? counter : createHash("sha256").update(counter).digest("hex");
 }

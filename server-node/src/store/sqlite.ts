@@ -1,32 +1,22 @@
 import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { Kysely, SqliteDialect, sql } from "kysely";
+import { Kysely, type SqliteDatabase, SqliteDialect, type SqliteStatement } from "kysely";
 import Sqlite from "libsql";
-import type { Storage, Tables } from "./database.ts";
-import { migrate } from "./migrations/index.ts";
+import { LRUCache } from "lru-cache";
+import { SQLITE_FILE, type Storage, type Tables } from "./database.ts";
 
 /** The database in `folder`. Both are created if need be, for their owner's eyes only. */
 export function sqliteStorage(folder: string): Storage {
-  const db = new Kysely<Tables>({ dialect: new SqliteDialect({ database: async () => connect(folder) }) });
   return {
-    db,
-    // SQLite can roll back a change of schema, though Kysely does not count on it.
-    migrate: () =>
-      db.connection().execute(async (connection) => {
-        await sql`BEGIN IMMEDIATE`.execute(connection);
-        try {
-          await migrate(connection, "sqlite");
-        } catch (error) {
-          await sql`ROLLBACK`.execute(connection);
-          throw error;
-        }
-        await sql`COMMIT`.execute(connection);
-      }),
+    db: new Kysely<Tables>({ dialect: new SqliteDialect({ database: async () => connect(folder) }) }),
+    engine: "sqlite",
+    beginExclusive: "BEGIN IMMEDIATE",
+    beginSnapshot: "BEGIN",
   };
 }
 
-function connect(folder: string): Sqlite.Database {
-  const path = join(folder, "keymoot.db");
+function connect(folder: string): SqliteDatabase {
+  const path = join(folder, SQLITE_FILE);
   mkdirSync(folder, { recursive: true, mode: 0o700 });
   writeFileSync(path, "", { flag: "a", mode: 0o600 });
   const sqlite = new Sqlite(path);
@@ -34,5 +24,17 @@ function connect(folder: string): Sqlite.Database {
   sqlite.exec(
     "PRAGMA busy_timeout = 10000; PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA secure_delete = FAST",
   );
-  return sqlite;
+
+  // Kysely prepares a statement at each use, which takes longer than to run it.
+  const statements = new LRUCache<string, SqliteStatement>({
+    max: 200,
+    memoMethod: (text) => sqlite.prepare(text) as SqliteStatement,
+  });
+  return {
+    prepare: (text) => statements.memo(text),
+    close: () => void sqlite.close(),
+    get inTransaction() {
+      return sqlite.inTransaction;
+    },
+  };
 }

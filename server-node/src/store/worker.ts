@@ -1,34 +1,46 @@
 // The database has a thread of its own, so that a slow or hung disk stalls nothing else.
 
-import { parentThread, serveThread, type WorkerSetup, wasm } from "@keymoot/sdk/internal";
+import { type Params, parentThread, serveThread, type WorkerSetup, wasm } from "@keymoot/sdk/internal";
 import { AuditTable } from "./audit.ts";
+import type { NewEntry } from "./audit-chain.ts";
+import type { StorePlace, Tables } from "./database.ts";
 import { keyCalls } from "./keys.ts";
-import { policyCalls } from "./policies.ts";
-import { sqliteStorage } from "./sqlite.ts";
+import { mailCalls } from "./mail.ts";
+import { addPolicy, loadPolicy } from "./policies.ts";
+import { type Charge, charge } from "./quotas.ts";
+import { openStorage, upgrade } from "./storage.ts";
 
 export interface StoreSetup extends WorkerSetup {
   identity: string;
   server: number;
-  folder: string;
+  place: StorePlace;
 }
 
-function createStore({ module, cluster, identity, server, folder }: StoreSetup) {
+function createStore({ module, cluster, identity, server, place }: StoreSetup) {
   wasm.initSync({ module });
-  const { db, migrate } = sqliteStorage(folder);
+  const storage = openStorage(place);
+  const { db } = storage;
   let audit: AuditTable;
 
   return {
     /** Comes before every other call. */
     async open(): Promise<void> {
-      await migrate();
-      audit = await AuditTable.open(db, new wasm.Core(cluster), wasm.Identity.parse(identity), server);
+      const author = { core: new wasm.Core(cluster), identity: wasm.Identity.parse(identity), server };
+      await upgrade(storage);
+      audit = await AuditTable.open(storage, author);
     },
     close: () => db.destroy(),
 
     ...keyCalls(db),
-    ...policyCalls(db),
-    appendAudit: (...args: Parameters<AuditTable["append"]>) => audit.append(...args),
-    readAudit: (...args: Parameters<AuditTable["read"]>) => audit.read(...args),
+    ...mailCalls(db),
+
+    loadPolicy: (known: number) => loadPolicy(db, known),
+    savePolicy: (entry: NewEntry, policy: Tables["policies"], deadline?: number) =>
+      audit.append(entry, (db) => addPolicy(db, policy), deadline),
+
+    appendAudit: (entry?: NewEntry, due?: Charge, deadline?: number) =>
+      audit.append(entry, due && ((db, now) => charge(db, due, now)), deadline),
+    readAudit: (params: Params<"audit">) => audit.read(params),
   };
 }
 
