@@ -11,6 +11,11 @@ const PLACES = {
 };
 
 export function readSetting(command: Command, name: keyof typeof PLACES): string {
+  const { file, hint } = findSetting(command, name);
+  return readText(file, hint);
+}
+
+export function findSetting(command: Command, name: keyof typeof PLACES): { file: string; hint: string } {
   const { variable, fallback } = PLACES[name];
   const given: string | undefined = command.optsWithGlobals()[name] ?? (process.env[variable] || undefined);
   if (given?.includes("keymoot-secret-")) {
@@ -20,7 +25,7 @@ export function readSetting(command: Command, name: keyof typeof PLACES): string
     );
   }
   const hint = given === undefined ? `. Give --${name} or ${variable}, or run \`keymoot dev\` here` : "";
-  return readText(given ?? fallback, hint);
+  return { file: given ?? fallback, hint };
 }
 
 export function readCluster(command: Command): ClusterDescription {

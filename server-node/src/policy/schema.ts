@@ -37,7 +37,7 @@ const ALGORITHMS = {
 const text = v.string("must be a single value");
 
 /** Text that `parse` turns into a value. It may throw or return nothing to refuse. */
-function parsed<T>(parse: (text: string) => T | undefined, message: string) {
+export function parsed<T>(parse: (text: string) => T | undefined, message: string) {
   return v.pipe(
     text,
     v.rawTransform(({ dataset, addIssue, NEVER }) => {
@@ -51,7 +51,7 @@ function parsed<T>(parse: (text: string) => T | undefined, message: string) {
   );
 }
 
-function fields<T extends v.ObjectEntries>(entries: T) {
+export function fields<T extends v.ObjectEntries>(entries: T) {
   return v.strictObject(entries, (issue) => {
     if (issue.expected === "never")
       return `is not a known field; the fields here are ${Object.keys(entries).join(", ")}`;

@@ -35,8 +35,8 @@ export interface RunningServer {
   id: number;
   /** Rejects if the server can no longer work. */
   failure: Promise<never>;
-  /** Gives new connections another certificate. */
-  renewTls(tls: Tls): void;
+  /** Gives new connections the certificate that `read` returns. If that fails, the old one stays. */
+  renewTls(read: () => Tls): void;
   /** Finishes the calls in progress, and stops. */
   close(): Promise<void>;
 }
@@ -142,7 +142,14 @@ export async function startServer(options: ServerOptions): Promise<RunningServer
       app.log.info({ unfinished: traffic.calls }, "stopped");
       await cleanUp();
     };
-    const renewTls = (tls: Tls): void => (app.server as unknown as TlsServer).setSecureContext(tls);
+    const renewTls = (read: () => Tls): void => {
+      try {
+        (app.server as unknown as TlsServer).setSecureContext(read());
+        app.log.info("certificate reloaded");
+      } catch (error) {
+        app.log.error(error, "the certificate was not reloaded");
+      }
+    };
     return { id: me.id, failure, renewTls, close };
   } catch (error) {
     await cleanUp();

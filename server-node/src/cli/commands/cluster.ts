@@ -1,6 +1,31 @@
 import type { Command } from "commander";
+import type { ClusterFlags } from "../cluster-init.ts";
+import { wholeNumber } from "../options.ts";
+import { readSetting } from "../setting.ts";
 
 /** Gives the `cluster` command, for others to add to. */
 export function addClusterCommands(program: Command): Command {
-  return program.command("cluster").description("set up a cluster, and change its servers");
+  const cluster = program.command("cluster").description("set up a cluster, and change its servers");
+  cluster
+    .command("init")
+    .description("draft cluster.json, the root of trust, and sign it as one of its administrators")
+    .argument("<server.json...>", "each server's public description, from `server init`")
+    .requiredOption(
+      "--admin <name=public-part>",
+      "an administrator (repeatable)",
+      (text, others: string[] = []) => [...others, text],
+    )
+    .option("--threshold <t>", "how many servers a request needs", wholeNumber, 2)
+    .option("--admin-threshold <m>", "how many administrators must sign (default: a majority)", wholeNumber)
+    .option("-o, --output <file>", "never overwritten", "cluster.json")
+    .action(async (files: string[], flags: ClusterFlags, command: Command) =>
+      (await import("../cluster-init.ts")).initCluster(files, flags, readSetting(command, "identity")),
+    );
+  cluster
+    .command("sign <file>")
+    .description("add your signature to a new cluster.json, offline")
+    .action(async (file: string, _: unknown, command: Command) =>
+      (await import("../cluster-init.ts")).signCluster(file, readSetting(command, "identity")),
+    );
+  return cluster;
 }

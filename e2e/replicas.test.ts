@@ -1,0 +1,80 @@
+// Server 1 as two processes on one PostgreSQL. The other servers reach only the first.
+
+import { chmodSync } from "node:fs";
+import { generateIdentity } from "@keymoot/sdk";
+import getPort from "get-port";
+import { afterAll, beforeAll, describe, expect, test } from "vitest";
+import { TestCluster, TestServer } from "./harness/cluster.ts";
+import { noPostgres, startPostgres } from "./harness/postgres.ts";
+
+describe.skipIf(noPostgres)("two replicas", () => {
+  let postgres: Awaited<ReturnType<typeof startPostgres>>;
+  let cluster: TestCluster;
+  let second: TestServer;
+  const viaEach = (identity) =>
+    Promise.all(
+      [cluster.description, cluster.rerouted({ 1: second.url })].map((description) =>
+        cluster.connect({ cluster: description, identity, threads: 0, lazy: true }),
+      ),
+    );
+
+  beforeAll(async () => {
+    postgres = await startPostgres();
+    // With 2 of 2, every request needs server 1.
+    cluster = await TestCluster.start({ servers: 2, keys: { early: "oprf" } });
+    const first = cluster.server(1);
+    await cluster.keymoot(["server", "backup", ...first.args, "-o", "backup"]);
+    await first.kill();
+    chmodSync(cluster.write("url", await postgres.newDatabase()), 0o600);
+    chmodSync(cluster.path("server-1.identity"), 0o600);
+    const text = "{version: 1, cluster: cluster.json, identity: server-1.identity, postgresUrlFile: url}";
+    const config = ["--config", cluster.write("server.yaml", text)];
+    expect(await cluster.keymoot(["server", "restore", "backup", ...config])).toMatchObject({ status: 0 });
+
+    const address = `127.0.0.1:${await getPort({ host: "127.0.0.1" })}`;
+    first.args.splice(0, Infinity, ...config);
+    second = new TestServer(1, `ws://${address}`, first.identity, "", [...config, "--listen", address]);
+    await Promise.all([first.start(), second.start()]);
+  });
+  afterAll(async () => {
+    await second?.kill();
+    await cluster?.stop();
+    await postgres?.stop();
+  });
+
+  test("keep one policy, one quota and one audit chain", async () => {
+    const { secret, publicPart } = await generateIdentity();
+    const clients = await viaEach(secret);
+    const ask = (i) => clients[i % 2].oprf("early").evaluate(["x"]);
+    const rule = { principal: "app", key: "early", operations: ["oprf"] };
+    const principals = { app: publicPart };
+
+    await cluster.setPolicy({ principals, rules: [rule] });
+    expect(await ask(1)).toEqual(await ask(0));
+    await cluster.setPolicy({ principals });
+    await expect(ask(1)).rejects.toMatchObject({ code: "DENIED" });
+
+    // One input and its check are two elements.
+    await cluster.setPolicy({ principals, rules: [{ ...rule, quota: { elements: 20, per: "1h" } }] });
+    await Promise.allSettled(Array.from({ length: 30 }, (_, i) => ask(i)));
+    for (const admin of await viaEach(cluster.admins[0].secret)) {
+      const { accesses } = await admin.audit.query({ principal: "app" });
+      expect(accesses.filter(({ servers }) => servers.includes(1))).toHaveLength(2 + 10);
+      expect((await admin.audit.verify()).logs.map(({ problems }) => problems)).toEqual([[], []]);
+    }
+  });
+
+  test("generate a key on one while the peer's messages reach the other", async () => {
+    const [, admin] = await viaEach(cluster.admins[0].secret);
+    await admin.admin.createKey("late", "oprf");
+    expect((await admin.oprf("late").evaluate(["x"])).outputs).toHaveLength(1);
+  });
+
+  test("serve again after the database drops their connections", async () => {
+    await postgres.query(
+      "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE application_name = 'keymoot'",
+    );
+    for (const admin of await viaEach(cluster.admins[0].secret))
+      await expect.poll(() => admin.oprf("early").evaluate(["x"]), { timeout: 30_000 }).toBeDefined();
+  });
+});

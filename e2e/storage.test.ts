@@ -1,0 +1,133 @@
+// The store, with the same tests on both databases.
+
+import { mkdtempSync, readFileSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { chainHash, openCluster, wasm } from "@keymoot/sdk/internal";
+import { afterAll, beforeAll, describe, expect, test } from "vitest";
+import { SharedMail } from "../server-node/src/server/shared-mail.ts";
+import { AuditTable } from "../server-node/src/store/audit.ts";
+import { backUp, restore } from "../server-node/src/store/backup.ts";
+import { mailCalls } from "../server-node/src/store/mail.ts";
+import { addPolicy, loadPolicy } from "../server-node/src/store/policies.ts";
+import { charge } from "../server-node/src/store/quotas.ts";
+import { openStorage, upgrade } from "../server-node/src/store/storage.ts";
+import { collect } from "./harness/cluster.ts";
+import { noPostgres, startPostgres } from "./harness/postgres.ts";
+import { samplePath } from "./harness/samples.ts";
+
+const sample = (path) => readFileSync(samplePath(path), "utf8");
+const dir = mkdtempSync(join(tmpdir(), "keymoot-test-"));
+const entry = (detail = "{}") => ({ principal: "p", key: "k", detail });
+const opened = [];
+let postgres: Awaited<ReturnType<typeof startPostgres>>;
+let owner: Parameters<typeof backUp>[1];
+
+beforeAll(async () => {
+  const { core, cluster } = await openCluster(sample("cluster/cluster.json"));
+  const identity = wasm.Identity.parse(sample("cluster/secrets/server-1.identity"));
+  owner = { core, identity, cluster: cluster.id, server: 1 };
+  if (!noPostgres) postgres = await startPostgres();
+});
+afterAll(async () => {
+  await Promise.all(opened.map(({ db }) => db.destroy()));
+  await postgres?.stop();
+  rmSync(dir, { recursive: true });
+});
+
+const PLACES = {
+  SQLite: async () => ({ folder: mkdtempSync(join(dir, "data-")) }),
+  PostgreSQL: async () => ({ postgres: await postgres.newDatabase() }),
+};
+function connect(place) {
+  opened.push(openStorage(place));
+  return opened.at(-1);
+}
+async function start(place) {
+  const storage = connect(place);
+  await upgrade(storage);
+  return { storage, db: storage.db, audit: await AuditTable.open(storage, owner) };
+}
+async function wholeLog(audit) {
+  const { head, rows } = await audit.read({ start: 0 });
+  expect(rows.reduce(chainHash, owner.core.auditStart(1))).toBe(head.hash);
+  return rows;
+}
+const linesOf = (text) =>
+  async function* () {
+    yield* text.trimEnd().split("\n");
+  };
+
+for (const [engine, newPlace] of Object.entries(PLACES)) {
+  describe.skipIf(engine === "PostgreSQL" && noPostgres)(engine, () => {
+    test("chains entries, holds a quota, and takes only newer policies", async () => {
+      const { db, audit } = await start(await newPlace());
+      const counter = crypto.getRandomValues(Buffer.alloc(4000)).toString("hex");
+      const due = { elements: 1, ways: [[{ counter, limit: 40, periodMs: 3_600_000 }]] };
+      const asks = Array.from({ length: 50 }, () => audit.append(entry(), (db, now) => charge(db, due, now)));
+      expect((await Promise.all(asks)).filter(Boolean)).toHaveLength(10);
+      const save = (number) => audit.append(entry(), (db) => addPolicy(db, { number, signed: `${number}` }));
+      expect([await save(2), await save(2), await save(1)]).toEqual([undefined, "superseded", "superseded"]);
+      expect([await loadPolicy(db, 0), await loadPolicy(db, 2)]).toEqual(["2", undefined]);
+      await audit.append();
+      expect(await wholeLog(audit)).toHaveLength(41);
+    });
+
+    test("signs nothing after a head that was rolled back or forged", async () => {
+      const { db, audit } = await start(await newPlace());
+      const old = await db.selectFrom("audit_head").selectAll().executeTakeFirst();
+      await audit.append(entry());
+      const append = () => audit.append(entry(), async () => undefined);
+      await db.updateTable("audit_head").set(old).execute();
+      await expect(append()).rejects.toThrow("rolled back");
+      await db.updateTable("audit_head").set({ length: 5 }).execute();
+      await expect(append()).rejects.toThrow("not signed by this server");
+    });
+
+    test("keeps mail encrypted, and bound to its slot", async () => {
+      const { db } = await start(await newPlace());
+      const mail = new SharedMail({ store: mailCalls(db), identity: owner.identity });
+      const [secret, { signal }] = ["a piece of a share", new AbortController()];
+      for (const slot of ["a", "b"]) await mail.leave(2, slot, new TextEncoder().encode(secret));
+      const stored = JSON.stringify(await db.selectFrom("mail").selectAll().execute());
+      expect(stored).not.toContain(Buffer.from(secret).toString("base64url"));
+      expect(Buffer.from(await mail.collect(2, "a", signal)).toString()).toBe(secret);
+      await db.updateTable("mail").set({ sender: 3 }).execute();
+      await expect(mail.collect(3, "b", signal)).rejects.toThrow("moved");
+      mail.close();
+    });
+
+    test("backs up one moment while entries are added, and logs the restore", async () => {
+      const place = await newPlace();
+      const { audit } = await start(place);
+      await Promise.all(Array.from({ length: 450 }, () => audit.append(entry('"é\u2028"'))));
+      let text = "";
+      await backUp(connect(place), owner, async (lines) => {
+        await audit.append(entry());
+        text = (await collect(lines)).join("");
+      });
+      expect(text).not.toContain("\u2028");
+      await expect(restore(connect(place), owner, linesOf(text))).rejects.toMatchObject({ code: "CONFLICT" });
+
+      const fresh = await newPlace();
+      await restore(connect(fresh), owner, linesOf(text));
+      const [before, after] = [await wholeLog(audit), await wholeLog((await start(fresh)).audit)];
+      expect(after.slice(0, -1)).toEqual(before.slice(0, 450));
+      expect(JSON.parse(after.at(-1).detail)).toMatchObject({ operation: "restore" });
+    });
+
+    test("restores the frozen backup, and no altered copy of it", async () => {
+      const [storage, text] = [connect(await newPlace()), sample("server-1.backup")];
+      for (const [altered, code] of [
+        [text.slice(0, text.lastIndexOf('{"mac"')), "DAMAGED_DATA"],
+        [text.replace('"principal":"admin"', '"principal":"other"'), "DAMAGED_DATA"],
+        [text.replace('"version":1', '"version":2'), "UNSUPPORTED_VERSION"],
+        [text.replace(owner.cluster, "0"), "WRONG_CLUSTER"],
+      ])
+        await expect(restore(storage, owner, linesOf(altered))).rejects.toMatchObject({ code });
+      await restore(storage, owner, linesOf(text));
+      expect(await storage.db.selectFrom("keys").selectAll().execute()).toMatchObject([{ name: "default" }]);
+      expect((await wholeLog(await AuditTable.open(storage, owner))).length).toBeGreaterThan(2);
+    });
+  });
+}

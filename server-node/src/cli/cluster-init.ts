@@ -1,0 +1,79 @@
+// How the first cluster.json is drafted, and gathers its administrators' signatures.
+
+import { createHash, randomBytes } from "node:crypto";
+import { type ClusterDescription, KeymootError } from "@keymoot/sdk";
+import { loadCore, messageOf, parseJson, using, wasm } from "@keymoot/sdk/internal";
+import { writeOutput } from "./output.ts";
+import { print, printTable } from "./report.ts";
+import { readServerDescription } from "./server-init.ts";
+import { readText } from "./setting.ts";
+
+export interface ClusterFlags {
+  admin: string[];
+  threshold: number;
+  adminThreshold?: number;
+  output: string;
+}
+
+export async function initCluster(files: string[], flags: ClusterFlags, identity: string): Promise<void> {
+  const members = flags.admin.map((text) => {
+    const [, name, identity] = /^([^=]+)=(km1-.+)$/.exec(text) ?? [];
+    if (!name || !identity) throw new KeymootError("INVALID_INPUT", "--admin must be NAME=PUBLIC_PART");
+    return { name, identity };
+  });
+  const servers = files.map((file, i) => ({ id: i + 1, ...readServerDescription(file) }));
+  if (new Set(servers.map(({ url }) => url)).size < servers.length)
+    throw new KeymootError("INVALID_INPUT", "two servers have the same URL");
+  const draft = {
+    version: 1,
+    id: randomBytes(16).toString("hex"),
+    number: 1,
+    threshold: flags.threshold,
+    servers,
+    administrators: { threshold: flags.adminThreshold ?? Math.floor(members.length / 2) + 1, members },
+    signatures: [],
+  };
+  await signAndSave(draft, identity, flags.output, true);
+}
+
+export function signCluster(file: string, identity: string): Promise<void> {
+  return signAndSave(parseJson(file, readText(file)) as ClusterDescription, identity, file, false);
+}
+
+async function signAndSave(
+  draft: ClusterDescription,
+  identity: string,
+  file: string,
+  exclusive: boolean,
+): Promise<void> {
+  await loadCore();
+  const signed = using(wasm.Identity.parse(identity), (signer) => wasm.signCluster(draft, signer));
+  const lacking = shortfallOf(signed);
+  const text = `${JSON.stringify(signed, null, 2)}\n`;
+  await writeOutput(file, [text], { exclusive });
+
+  const { id, threshold, servers, administrators } = signed;
+  print(
+    `cluster ${id}: any ${threshold} of ${servers.length} servers; a change takes ${administrators.threshold} of ${administrators.members.length} administrators`,
+  );
+  printTable([
+    ...servers.map(({ id, url, identity }) => [`server ${id}`, url, identity]),
+    ...administrators.members.map(({ name, identity }) => ["administrator", name, identity]),
+  ]);
+  if (lacking) return print(`${lacking}\nPass ${file} on for \`keymoot cluster sign\`.`);
+  print(`${file} is complete. Its SHA-256 is ${createHash("sha256").update(text).digest("hex")}`);
+  print(
+    "It is the root of trust: every server and client must get it, or that hash, by a way that you trust.",
+  );
+}
+
+/** What the core says of a description that lacks only signatures. Any other fault is thrown. */
+function shortfallOf(description: ClusterDescription): string | undefined {
+  try {
+    new wasm.Core(description).free();
+    return undefined;
+  } catch (error) {
+    if (messageOf(error).endsWith("voids the signatures")) return messageOf(error);
+    throw error;
+  }
+}
