@@ -2,11 +2,13 @@ import { elgamalAddressee, encryptElgamal as encrypt } from "../../wasm/keymoot.
 import { type Bytes, toBytes } from "../bytes.ts";
 import type { Client } from "../client.ts";
 import { loadCore } from "../core.ts";
+import { KeymootError } from "../errors.ts";
 import { inChunks, type ManyOptions, toList, toPublicKey, type VersionOptions } from "../many.ts";
 import {
   type AssociatedOptions,
   allOpened,
   bytesOfItem,
+  type Item,
   MAX_CIPHERTEXT_BYTES,
   type Opened,
   openByKey,
@@ -23,11 +25,10 @@ export async function encryptElgamal(
   { associatedData = "" }: { associatedData?: Bytes } = {},
 ): Promise<Uint8Array> {
   await loadCore();
-  return encrypt(
-    toPublicKey(publicKey),
-    toBytes(message, () => "the message"),
-    toBytes(associatedData, () => "the associated data"),
-  );
+  const bytes = toBytes(message, () => "the message");
+  // Decryption's own check of the associated data, so that nothing is sealed that could not be opened.
+  const [{ associated }] = toItems([bytes], { associatedData }) as [Item];
+  return encrypt(toPublicKey(publicKey), bytes, associated);
 }
 
 /**
@@ -77,9 +78,11 @@ export class ElgamalKey {
     const items = toItems(toList(ciphertexts, "ciphertext", Number.POSITIVE_INFINITY), options);
     return client.keys.withVersions(this.#name, "elgamal", signal, (versions) => {
       const publicKeys = versions.map(({ info }) => toPublicKey(info.publicKey));
-      const keyOf = (ciphertext: Uint8Array): Uint8Array =>
-        versions[elgamalAddressee(ciphertext.subarray(0, MAX_CIPHERTEXT_BYTES), publicKeys)]
-          ?.certificate as Uint8Array;
+      const keyOf = (ciphertext: Uint8Array): Uint8Array => {
+        if (ciphertext.length > MAX_CIPHERTEXT_BYTES)
+          throw new KeymootError("DAMAGED_DATA", "this is longer than any ciphertext");
+        return versions[elgamalAddressee(ciphertext, publicKeys)]?.certificate as Uint8Array;
+      };
 
       return openByKey(items, keyOf, options, (certificate, group, onProgress) =>
         inChunks(client, group, { size: 512, bytesOf: bytesOfItem, onProgress }, (chunk) => {
