@@ -2,6 +2,7 @@ import { verifyBls as verifyAll } from "../../wasm/keymoot.js";
 import type { Bytes } from "../bytes.ts";
 import type { Client } from "../client.ts";
 import { loadCore } from "../core.ts";
+import { KeymootError } from "../errors.ts";
 import {
   inChunks,
   type ManyOptions,
@@ -11,8 +12,11 @@ import {
   toPublicKey,
   type VersionOptions,
 } from "../many.ts";
+import { counted } from "../text.ts";
+import { nextTurn } from "../threads/turns.ts";
 
 const MAX_MESSAGE_BYTES = 16 << 20;
+const CHUNK = 256;
 const MESSAGE_MS = { client: 0.5, server: 0.25 };
 
 /**
@@ -41,7 +45,7 @@ export class BlsKey {
     return inChunks(
       client,
       list,
-      { ...options, size: 256, bytesOf: ({ length }) => length },
+      { ...options, size: CHUNK, bytesOf: ({ length }) => length },
       async (chunk) => {
         const costMs = {
           client: MESSAGE_MS.client * list.length,
@@ -71,11 +75,32 @@ export async function verifyBlsBatch(
   publicKey: Uint8Array | string,
   messages: Iterable<Bytes>,
   signatures: Iterable<Uint8Array>,
+  { signal, onProgress }: Pick<ManyOptions, "signal" | "onProgress"> = {},
 ): Promise<boolean> {
   await loadCore();
-  const [texts, tags] = [
+  const [key, texts, tags] = [
+    toPublicKey(publicKey),
     toList(messages, "message", MAX_MESSAGE_BYTES),
-    toList(signatures, "signature", MAX_MESSAGE_BYTES),
+    [...signatures],
   ];
-  return verifyAll(toPublicKey(publicKey), pack(texts), pack(tags));
+  // Hexadecimal text, taken for UTF-8, would make a good signature look forged.
+  if (!tags.every((tag) => tag instanceof Uint8Array))
+    throw new KeymootError("INVALID_INPUT", "give a list of signatures, each a Uint8Array");
+  if (tags.length !== texts.length) {
+    throw new KeymootError(
+      "INVALID_INPUT",
+      `got ${counted(tags.length, "signature")} for ${counted(texts.length, "message")}`,
+    );
+  }
+  let done = 0;
+  // An empty batch goes round once too, so that a bad public key is always an error.
+  do {
+    if (done > 0) await nextTurn();
+    signal?.throwIfAborted();
+    const end = Math.min(done + CHUNK, texts.length);
+    if (!verifyAll(key, pack(texts.slice(done, end)), pack(tags.slice(done, end)))) return false;
+    done = end;
+    onProgress?.({ done, total: texts.length });
+  } while (done < texts.length);
+  return true;
 }

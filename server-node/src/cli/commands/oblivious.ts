@@ -3,7 +3,7 @@
 import { type Keymoot, KeymootError, type OprfOptions, verifyBlsBatch } from "@keymoot/sdk";
 import { counted } from "@keymoot/sdk/internal";
 import { type Command, Option } from "commander";
-import { openStream, refuseOverwritingInput } from "../input.ts";
+import { isStdin, openStream, refuseOverwritingInput } from "../input.ts";
 import { linesOf } from "../lines.ts";
 import { reasonOption, wholeNumber } from "../options.ts";
 import { writeOutput } from "../output.ts";
@@ -37,24 +37,34 @@ export function addObliviousCommands(program: Command): void {
     .argument("[input]", "the lines that were signed (default: stdin)")
     .requiredOption("--public-key <hex>", "as `key show` prints it")
     .option("--hex", "the lines are hexadecimal")
-    .action(
-      async (
-        signatureFile: string,
-        path: string | undefined,
-        flags: { publicKey: string; hex?: boolean },
-      ) => {
-        const all = async (file: string | undefined, hex?: boolean): Promise<Uint8Array[]> => {
-          const groups: Uint8Array[][] = [];
-          for await (const lines of linesOf((await openStream(file)).chunks, hex)) groups.push(lines);
-          return groups.flat();
-        };
-        const messages = await all(path, flags.hex);
-        if (!(await verifyBlsBatch(flags.publicKey, messages, await all(signatureFile, true)))) {
-          throw new KeymootError("DAMAGED_DATA", "at least one signature is not this key's for its line");
-        }
-        print(`verified ${counted(messages.length, "signature")}`);
-      },
+    .action(verifySignatures);
+}
+
+async function verifySignatures(
+  signatureFile: string,
+  path: string | undefined,
+  { publicKey, hex }: { publicKey: string; hex?: boolean },
+): Promise<void> {
+  if (isStdin(signatureFile) && isStdin(path))
+    throw new KeymootError("INVALID_INPUT", "the signatures and the lines cannot both come from stdin");
+  const [signatures, messages] = [await allLines(signatureFile, true), await allLines(path, hex)];
+  if (signatures.length !== messages.length) {
+    throw new KeymootError(
+      "INVALID_INPUT",
+      `got ${counted(signatures.length, "signature")} for ${counted(messages.length, "line")}`,
     );
+  }
+  const hold = (from: number, to: number): Promise<boolean> =>
+    verifyBlsBatch(publicKey, messages.slice(from, to), signatures.slice(from, to));
+  let [from, to] = [0, messages.length];
+  if (await hold(from, to)) return print(`verified ${counted(to, "signature")}`);
+  // Halving finds the first bad one for no more than the cost of a second batch.
+  while (to - from > 1) {
+    const middle = (from + to) >>> 1;
+    if (await hold(from, middle)) from = middle;
+    else to = middle;
+  }
+  throw new KeymootError("DAMAGED_DATA", `the signature of line ${to} is not this key's for that line`);
 }
 
 function lineCommand(program: Command, name: string, description: string): Command {
@@ -78,6 +88,7 @@ function mapLines(map: (kms: Keymoot, lines: Uint8Array[], flags: LineFlags) => 
         ...flags,
         keyVersion: (await kms.key(flags.key, { version: flags.keyVersion })).version,
       };
+      // A key of the wrong kind is refused before any input is waited for.
       await map(kms, [], pinned);
       const { chunks } = await openStream(path);
       await withProgress(
@@ -107,4 +118,10 @@ function byLine(error: unknown, before: number): unknown {
     error.code,
     error.message.replace(/^\w+ (\d+)/, (_, i) => `line ${before + Number(i) + 1}`),
   );
+}
+
+async function allLines(path: string | undefined, hex?: boolean): Promise<Uint8Array[]> {
+  const groups: Uint8Array[][] = [];
+  for await (const lines of linesOf((await openStream(path)).chunks, hex)) groups.push(lines);
+  return groups.flat();
 }
