@@ -64,10 +64,17 @@ describe.skipIf(noPostgres)("two replicas", () => {
     }
   });
 
-  test("generate a key on one while the peer's messages reach the other", async () => {
-    const [, admin] = await viaEach(cluster.admins[0].secret);
+  test("generate and refresh a key on one while the peer's messages reach the other", async () => {
+    const [other, admin] = await viaEach(cluster.admins[0].secret);
     await admin.admin.createKey("late", "oprf");
-    expect((await admin.oprf("late").evaluate(["x"])).outputs).toHaveLength(1);
+    const ask = (client) => client.oprf("late").evaluate(["x"]);
+    const output = await ask(admin);
+    expect(await ask(other)).toEqual(output);
+
+    const viaSecond = cluster.write("second.json", JSON.stringify(cluster.rerouted({ 1: second.url })));
+    const refresh = await cluster.keymoot(["key", "refresh", "late", "--cluster", viaSecond]);
+    expect(refresh).toMatchObject({ status: 0 });
+    expect([await ask(other), await ask(admin)]).toEqual([output, output]);
   });
 
   test("serve again after the database drops their connections", async () => {

@@ -11,6 +11,7 @@ import { oprf, oprfTables } from "./cases/oprf.ts";
 import { pairing } from "./cases/pairing.ts";
 import { latency, records, threads } from "./cases/records.ts";
 import { schemes } from "./cases/schemes.ts";
+import { soak } from "./cases/soak.ts";
 import { BenchCluster } from "./lib/cluster.ts";
 import type { Row } from "./lib/row.ts";
 
@@ -35,6 +36,7 @@ const LONG: Cases = {
   schemes: async () => [...(await schemes(2, 3)), ...(await schemes(8, 24))],
   browser,
   "browser-memory": browserMemory,
+  soak: () => soak(),
 };
 
 const { values } = parseArgs({
