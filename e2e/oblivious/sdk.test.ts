@@ -305,3 +305,12 @@ test("an OPRF call reports the key version that it used", async () => {
   expect(await kms.oprf("hash").evaluate([])).toEqual({ outputs: [], keyVersion: 1 });
   expect(await kms.oprf("hash").evaluate(["a"], { keyVersion: 1 })).toMatchObject({ keyVersion: 1 });
 });
+
+test("after a rotation, a pinned version gives the old outputs and the default gives new ones", async () => {
+  await cluster.carryOut(await kms.admin.keys.draftRotation("voprf"));
+  const key = (await cluster.connect()).oprf("voprf");
+  const [old, latest] = [await key.evaluate(["a"], { keyVersion: 1 }), await key.evaluate(["a"])];
+  expect([old.keyVersion, latest.keyVersion]).toEqual([1, 2]);
+  expect(hex(old.outputs[0])).toBe(nobleOprf(known.voprf, "a", "voprf"));
+  expect(latest.outputs).not.toEqual(old.outputs);
+});
