@@ -82,7 +82,7 @@ describe("a policy document", () => {
     const text = example
       .replace(/km1-\.\.\./g, () => parts.shift())
       .replace(/key: \|\n( {6}.*\n)+/, `key: ${JSON.stringify(keys.publicKey)}\n`);
-    expect(new Policy(text, cluster).rulesFor("analyst")).toHaveLength(1);
+    expect(new Policy(text, cluster).rulesFor("analyst").all).toHaveLength(1);
   });
 
   test("keeps its comments when a rule is added, and reads every value as text", () => {
@@ -94,7 +94,7 @@ describe("a policy document", () => {
       rule,
     );
     expect(text).toContain("# Reviewed yearly.");
-    expect(new Policy(text, cluster).rulesFor("new")).toMatchObject([
+    expect(new Policy(text, cluster).rulesFor("new").all).toMatchObject([
       { ...rule, labels: new Map([["eu", "no"]]) },
     ]);
     expect(() => addRule(TOP, cluster, { who: spare.publicPart, name: "analyst" }, rule)).toThrow("is taken");

@@ -18,7 +18,7 @@ export function access(): Promise<Row[]> {
   return BenchCluster.run({}, async (cluster) => {
     const kms = await cluster.connect();
     const file = await kms.records("default").encrypt(samples(1024, 256), { dataset: `set-${RULES}` });
-    // The worst case: they are all the caller's, for the same key, and only the last applies.
+    // They are all the caller's, for the same key, and one applies.
     const rules = Array.from({ length: RULES }, (_, i) => ({
       principal: "admin",
       key: "default",

@@ -4,7 +4,8 @@ import { createHash } from "node:crypto";
 import { KeymootError } from "@keymoot/sdk";
 import { formatSpan } from "@keymoot/sdk/internal";
 import { decide, intersect, mismatch, type Question, type Scope } from "./decide.ts";
-import type { Policy, Rule } from "./policy.ts";
+import type { Policy } from "./policy.ts";
+import type { Rule } from "./rule-set.ts";
 
 /** Someone whom the policy knows, by name or through a grant. */
 export interface Principal {
@@ -22,7 +23,7 @@ export interface Meter {
 
 /** Returns the sets of rules that allow the request, of which one must be within its quotas, or throws. */
 export function authorize(policy: Policy, principal: Principal, question: Question, now: number): Rule[][] {
-  const rules = policy.rulesFor(principal.name);
+  const rules = policy.rulesFor(principal.name).about(question.key, question.file?.dataset);
   const byRules = decide(rules, question, now);
   const byGrant = principal.scopes ? decide(principal.scopes, question, now) : byRules;
   if (byRules.ways.length > 0 && byGrant.ways.length > 0) return byRules.ways;

@@ -3,7 +3,8 @@ import { counted, END_OF_TIME, formatSpan } from "@keymoot/sdk/internal";
 import { formatDuration } from "../duration.ts";
 import { authorize } from "./authorize.ts";
 import { mismatch, type Question, windowOf } from "./decide.ts";
-import type { Policy, Rule } from "./policy.ts";
+import type { Policy } from "./policy.ts";
+import type { Rule } from "./rule-set.ts";
 import type { Right } from "./schema.ts";
 
 /** A request as a person would put it. With neither time, it is for all times. */
@@ -77,7 +78,7 @@ export function explain(policy: Policy, principal: string, request: Supposition,
   return {
     allowed: used.length > 0,
     summary,
-    rules: policy.rulesFor(principal).map((rule) => ({ line: rule.line, verdict: verdict(rule) })),
+    rules: policy.rulesFor(principal).all.map((rule) => ({ line: rule.line, verdict: verdict(rule) })),
   };
 }
 

@@ -2,16 +2,12 @@ import { type ClusterDescription, KeymootError } from "@keymoot/sdk";
 import { printable, wasm } from "@keymoot/sdk/internal";
 import * as v from "valibot";
 import { type Document, isMap, isNode, LineCounter, parseDocument, visit } from "yaml";
+import { RuleSet } from "./rule-set.ts";
 import { DOCUMENT, type Issuer, type PolicyDocument, type RuleFields } from "./schema.ts";
 
 const MAX_POLICY_LENGTH = 4 << 20;
 
 export const EMPTY_POLICY = "version: 1\n";
-
-export interface Rule extends RuleFields {
-  /** Where it stands in the document. */
-  line: number;
-}
 
 /** The operations that each of these fields can limit. A rule with the field allows no other. */
 const LIMITED_BY = {
@@ -33,8 +29,8 @@ export class Policy {
   readonly #document: PolicyDocument;
   /** Principals by channel key, the administrators among them. */
   readonly #names = new Map<string, string>();
-  readonly #principalRules = new Map<string, Rule[]>();
-  readonly #issuerRules = new Map<string, Rule[]>();
+  readonly #principalRules = new Map<string, RuleSet>();
+  readonly #issuerRules = new Map<string, RuleSet>();
   readonly #administrators: string[];
   readonly #locate: (path: Path) => number;
 
@@ -98,11 +94,11 @@ export class Policy {
   }
 
   /** The rules for a principal, or for `issuer:subject`, the holder of a grant. */
-  rulesFor(principal: string): Rule[] {
+  rulesFor(principal: string): RuleSet {
     const colon = principal.indexOf(":");
     return (
       (colon < 0 ? this.#principalRules.get(principal) : this.#issuerRules.get(principal.slice(0, colon))) ??
-      []
+      new RuleSet()
     );
   }
 
@@ -114,7 +110,7 @@ export class Policy {
   #indexPrincipals({ administrators, servers }: ClusterDescription): void {
     const add = (name: string, channelKey: string): void => {
       this.#names.set(channelKey, name);
-      this.#principalRules.set(name, []);
+      this.#principalRules.set(name, new RuleSet());
     };
     for (const { name, identity } of administrators.members) add(name, wasm.channelKeyOf(identity));
     const serverKeys = servers.map(({ identity }) => wasm.channelKeyOf(identity));
@@ -133,7 +129,7 @@ export class Policy {
       const unknown = members.findIndex((member) => !this.isPrincipal(member));
       if (unknown >= 0) throw this.#invalid(["groups", group, unknown], "is not listed under principals");
     }
-    for (const issuer of this.#document.issuers.keys()) this.#issuerRules.set(issuer, []);
+    for (const issuer of this.#document.issuers.keys()) this.#issuerRules.set(issuer, new RuleSet());
   }
 
   #indexRule(fields: RuleFields, path: Path): void {
@@ -169,7 +165,7 @@ export class Policy {
         refuse(field, `limits only ${limited.join(", ")}, so this rule would never allow ${stray}`);
     }
 
-    const lists: Rule[][] = [];
+    const lists: RuleSet[] = [];
     const members =
       group === undefined
         ? []
@@ -180,7 +176,7 @@ export class Policy {
     if (issuer !== undefined)
       lists.push(this.#issuerRules.get(issuer) ?? refuse("issuer", "is not listed under issuers"));
     const rule = { ...fields, line: this.#locate(path) };
-    for (const rules of lists) rules.push(rule);
+    for (const rules of lists) rules.add(rule);
   }
 
   #invalid(path: Path, message: string): KeymootError {
