@@ -17,7 +17,7 @@ await main(async () => {
       "-p",
       "keymoot-field",
       "-p",
-      "keymoot-select",
+      "keymoot-kernels",
     ]);
   await npx("vitest", ["run", ...filters]);
 });

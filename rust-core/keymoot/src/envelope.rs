@@ -3,8 +3,7 @@
 //! The writer commits to its message, `α = Com(m; ρ)`, has a key `w` derived from its own name and
 //! `α`, and stores `PRG(w) ⊕ (ρ, m)`. A key therefore makes exactly one valid ciphertext.
 
-use chacha20::ChaCha20;
-use chacha20::cipher::{KeyIvInit, StreamCipher};
+use keymoot_kernels::apply_chacha20;
 use subtle::ConstantTimeEq;
 use zeroize::Zeroizing;
 
@@ -123,7 +122,7 @@ impl Envelope {
 
     fn apply_pad(&mut self, w: &impl Encode) {
         let key = Zeroizing::new(PAD_KEY.hash(&(w, &self.label)).0);
-        ChaCha20::new((&*key).into(), &Default::default()).apply_keystream(&mut self.body);
+        apply_chacha20(&key, &[0; 12], &mut self.body);
     }
 }
 

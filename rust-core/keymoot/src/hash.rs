@@ -2,7 +2,7 @@
 
 use std::io;
 
-use sha3::{Digest as _, Sha3_256};
+use keymoot_kernels::Sha3;
 
 use crate::codec::{Encode, Hex};
 
@@ -21,17 +21,21 @@ pub struct Domain(pub(crate) &'static str);
 
 impl Domain {
     pub fn hasher(self) -> Hasher {
-        Hasher(Sha3_256::new_with_prefix("keymoot/")).and(self.0)
+        let mut hasher = Hasher(Sha3::default());
+        hasher.absorb(&(*b"keymoot/", self.0));
+        hasher
     }
 
     pub fn hash(self, value: &(impl Encode + ?Sized)) -> Digest {
-        self.hasher().and(value).finish()
+        let mut hasher = self.hasher();
+        hasher.absorb(value);
+        Hex(hasher.0.finish())
     }
 }
 
 /// A running hash. Cloning one forks a transcript.
 #[derive(Clone)]
-pub struct Hasher(Sha3_256);
+pub struct Hasher(Sha3);
 
 impl Hasher {
     pub fn absorb(&mut self, value: &(impl Encode + ?Sized)) {
@@ -46,8 +50,8 @@ impl Hasher {
     }
 
     #[inline]
-    pub fn finish(self) -> Digest {
-        Hex(self.0.finalize().into())
+    pub fn finish(mut self) -> Digest {
+        Hex(self.0.finish())
     }
 }
 
@@ -56,6 +60,11 @@ impl io::Write for Hasher {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         self.0.update(bytes);
         Ok(bytes.len())
+    }
+
+    fn write_all(&mut self, bytes: &[u8]) -> io::Result<()> {
+        self.0.update(bytes);
+        Ok(())
     }
 
     fn flush(&mut self) -> io::Result<()> {

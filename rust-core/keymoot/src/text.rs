@@ -67,4 +67,18 @@ impl TryFrom<BTreeMap<Name, Line>> for Labels {
         Ok(Self(labels))
     }
 }
-decode_via!(Labels, BTreeMap<Name, Line>);
+
+impl TryFrom<Vec<(Name, Line)>> for Labels {
+    type Error = Error;
+
+    fn try_from(list: Vec<(Name, Line)>) -> Result<Self> {
+        if !list.is_sorted_by(|a, b| a.0 < b.0) {
+            return Err(Error::invalid("labels must be in rising order of name"));
+        }
+        // Collecting would sort them again, and the sort is 3 KB of a browser's download.
+        let mut labels = BTreeMap::new();
+        labels.extend(list);
+        labels.try_into()
+    }
+}
+decode_via!(Labels, Vec<(Name, Line)>);

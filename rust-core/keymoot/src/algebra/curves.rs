@@ -104,7 +104,7 @@ macro_rules! curve {
         }
 
         // SAFETY: a point is three coordinates of 64-bit limbs.
-        unsafe impl keymoot_select::Words for $name {}
+        unsafe impl keymoot_kernels::Words for $name {}
 
         impl Tabulate for $name {
             type Entry = [u64; $len / 4];

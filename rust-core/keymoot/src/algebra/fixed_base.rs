@@ -7,7 +7,7 @@
 use std::cell::{Cell, OnceCell};
 
 use ff::PrimeField;
-use keymoot_select::{Words, look_up};
+use keymoot_kernels::{Words, look_up};
 use subtle::Choice;
 use zeroize::Zeroizing;
 

@@ -46,7 +46,7 @@ pub trait Group: Copy + Eq + Mul<Output = Self> + Encode + Decode + 'static {
 
     /// `∏ bases[j]^exponents[j]`, for public exponents.
     fn vartime_product(bases: &[Self], exponents: &[Self::Scalar]) -> Self {
-        product_of_powers(bases, exponents)
+        if bases.len() < 8 { product_of_powers(bases, exponents) } else { vartime_buckets(bases, exponents) }
     }
 
     /// `self^exponent`, for a small public exponent.
@@ -59,6 +59,25 @@ pub trait Group: Copy + Eq + Mul<Output = Self> + Encode + Decode + 'static {
 
 fn product_of_powers<G: Group>(bases: &[G], exponents: &[G::Scalar]) -> G {
     G::product(bases.iter().zip(exponents).map(|(base, exponent)| base.pow(exponent)))
+}
+
+/// Pippenger's method, a nibble or a byte at a time. Short exponents cost less.
+fn vartime_buckets<G: Group>(bases: &[G], exponents: &[G::Scalar]) -> G {
+    let window = if bases.len() < 400 { 4 } else { 8 };
+    let exponents: Vec<[u8; 32]> = exponents.iter().map(ff::PrimeField::to_repr).collect();
+    let bytes = (0..32).rfind(|&i| exponents.iter().any(|exponent| exponent[i] != 0)).map_or(0, |i| i + 1);
+    (0..8 * bytes).step_by(window).rev().fold(G::identity(), |product, bit| {
+        let mut buckets = vec![G::identity(); 1 << window];
+        for (base, exponent) in bases.iter().zip(&exponents) {
+            let digit = usize::from(exponent[bit / 8] >> (bit % 8)) % (1 << window);
+            buckets[digit] = buckets[digit] * *base;
+        }
+        let running = buckets[1..].iter().rev().scan(G::identity(), |running, bucket| {
+            *running = *running * *bucket;
+            Some(*running)
+        });
+        product.vartime_pow(1 << window) * G::product(running)
+    })
 }
 
 /// An integer modulo a group's order, whose `Repr` is little-endian.

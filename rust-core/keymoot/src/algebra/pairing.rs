@@ -10,7 +10,7 @@ use blstrs::{G1Affine, G2Affine, Scalar};
 use subtle::{Choice, ConditionallySelectable};
 
 use super::fixed_base::{Tabulate, windowed_pow};
-use super::{G1, G2, Group, not_an_element, product_of_powers};
+use super::{G1, G2, Group, not_an_element};
 use crate::codec::{Decode, Encode};
 
 /// An element of `G2` with the 68 lines of its Miller loop worked out.
@@ -116,27 +116,6 @@ impl Group for Gt {
 
     fn pow(&self, exponent: &Scalar) -> Self {
         windowed_pow(*self, exponent)
-    }
-
-    /// The bucket method, a byte or a nibble at a time, for more than a few terms.
-    fn vartime_product(bases: &[Self], exponents: &[Scalar]) -> Self {
-        if bases.len() < 8 {
-            return product_of_powers(bases, exponents);
-        }
-        let window = if bases.len() < 400 { 4 } else { 8 };
-        let bytes: Vec<[u8; 32]> = exponents.iter().map(Scalar::to_bytes_le).collect();
-        let bits = exponents.iter().map(Scalar::num_bits).max().unwrap_or(0) as usize;
-        (0..bits).step_by(window).rev().fold(Self::identity(), |product, bit| {
-            let mut buckets = vec![Self::identity(); 1 << window];
-            for (base, bytes) in bases.iter().zip(&bytes) {
-                buckets[usize::from(bytes[bit / 8] >> (bit % 8)) % (1 << window)].0 *= base.0;
-            }
-            let running = buckets[1..].iter().rev().scan(Self::identity(), |running, bucket| {
-                running.0 *= bucket.0;
-                Some(*running)
-            });
-            product.vartime_pow(1 << window) * Self::product(running)
-        })
     }
 }
 

@@ -5,9 +5,9 @@ use std::{io, ops};
 use curve25519_dalek::Scalar;
 use curve25519_dalek::constants::RISTRETTO_BASEPOINT_POINT;
 use curve25519_dalek::ristretto::{CompressedRistretto, RistrettoPoint};
-use curve25519_dalek::traits::{Identity, VartimeMultiscalarMul};
+use curve25519_dalek::traits::Identity;
 use ff::PrimeField;
-use keymoot_select::{Words, look_up};
+use keymoot_kernels::{Words, look_up};
 use sha2::{Digest as _, Sha512};
 use subtle::Choice;
 
@@ -72,10 +72,6 @@ impl Group for Ristretto {
     fn generator_pow(exponent: &Scalar) -> Self {
         thread_local!(static POWERS: Reused<Ristretto> = Reused::default());
         POWERS.with(|powers| powers.pow(Self::generator(), exponent))
-    }
-
-    fn vartime_product(bases: &[Self], exponents: &[Scalar]) -> Self {
-        Self(RistrettoPoint::vartime_multiscalar_mul(exponents, bases.iter().map(|base| base.0)))
     }
 }
 

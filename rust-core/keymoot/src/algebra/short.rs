@@ -1,6 +1,6 @@
 //! Products of many powers with short secret exponents, in constant time.
 
-use keymoot_select::{Words, look_up, store};
+use keymoot_kernels::{Words, look_up, store};
 use zeroize::ZeroizeOnDrop;
 
 use super::Group;

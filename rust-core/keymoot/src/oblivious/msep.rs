@@ -4,8 +4,6 @@
 //! It is sound under the OEP assumption, and only for inputs that are distinct and come from a hash.
 //! Hence it does its own hashing, and only the OPRF offers it: an attacker chooses ElGamal's inputs.
 
-use std::collections::BTreeMap;
-
 use ff::BatchInvert;
 use zeroize::Zeroizing;
 
@@ -14,6 +12,7 @@ use super::key::Pinned;
 use crate::algebra::{Group, Ristretto, Secret};
 use crate::hash::Domain;
 use crate::random::{self, Rng};
+use crate::sort::sorted_by_key;
 
 const DUPLICATE: Domain = Domain("oblivious/v1/duplicate");
 
@@ -37,16 +36,14 @@ impl Msep {
         inputs: &[Vec<u8>],
         rng: &mut Rng,
     ) -> (Box<dyn Blinding<Ristretto>>, Vec<Ristretto>) {
-        let (mut x, mut seen) = (vec![Ristretto::identity()], BTreeMap::new());
+        // Salted hashes are compared, so that the time taken says nothing about the inputs.
         let salt: [u8; 32] = random::bytes(rng);
-        let place = |input: &Vec<u8>| {
-            // Salted hashes are compared, so that the time taken says nothing about the inputs.
-            *seen.entry(DUPLICATE.hash(&(salt, input))).or_insert_with(|| {
-                x.push(Ristretto::hash_with_tag(dst, input));
-                x.len() - 1
-            })
-        };
-        let places = inputs.iter().map(place).collect();
+        let tagged = (0..inputs.len()).map(|i| (DUPLICATE.hash(&(salt, &inputs[i])), i)).collect();
+        let (mut x, mut places) = (vec![Ristretto::identity()], vec![0; inputs.len()]);
+        for copies in sorted_by_key(tagged, |(tag, _)| *tag).chunk_by(|a, b| a.0 == b.0) {
+            copies.iter().for_each(|&(_, i)| places[i] = x.len());
+            x.push(Ristretto::hash_with_tag(dst, &inputs[copies[0].1]));
+        }
 
         let mut this = Self { r_inverse: Zeroizing::default(), s: Secret::random(rng), places };
         x[0] = this.check_element(&x[1..]);

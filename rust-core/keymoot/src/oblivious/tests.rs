@@ -192,6 +192,13 @@ fn repeated_inputs_look_unrelated_to_a_server() {
     assert!(l.len() == 3 && l[1] != l[2] && !l.contains(&x));
 }
 
+/// Unmerged, `[X, X]` would be answered with three elements, and §3.1's errors on the last two would cancel.
+#[test]
+fn msep_merges_repeated_inputs() {
+    let world = World::new(Kind::Oprf, 2, 3);
+    assert_eq!(world.oprf(&[vec![1], vec![2], vec![1]], Check::Msep).elements.len(), 3);
+}
+
 #[test]
 fn short_exponents_are_the_odd_integers_that_they_stand_for() {
     let g = Ristretto::generator();

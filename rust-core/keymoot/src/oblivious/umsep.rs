@@ -4,7 +4,7 @@
 //! departs from the figure's `X_j^(r_j)` and blinds with `X_j · g^(r_j)`, which needs only the fixed
 //! bases `g` and `g^K`, and checks the answers while they are still blinded.
 
-use keymoot_select::Words;
+use keymoot_kernels::Words;
 
 use super::engine::Blinding;
 use super::key::Pinned;

@@ -1,7 +1,6 @@
 //! The symmetric side: a seed gives its children's seeds, a cipher key and a commitment to itself.
 
-use chacha20::ChaCha20;
-use chacha20::cipher::{KeyIvInit, StreamCipher};
+use keymoot_kernels::apply_chacha20;
 use subtle::ConstantTimeEq;
 use zeroize::{ZeroizeOnDrop, Zeroizing};
 
@@ -57,6 +56,6 @@ impl Seed {
         let mut nonce = [0; 12];
         nonce[..8].copy_from_slice(&first.to_le_bytes());
         let key = Zeroizing::new(CIPHER_KEY.hash(self).0);
-        ChaCha20::new((&*key).into(), &nonce.into()).apply_keystream(message);
+        apply_chacha20(&key, &nonce, message);
     }
 }

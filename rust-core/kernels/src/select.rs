@@ -1,7 +1,4 @@
 //! Reading and writing one entry of a table by a secret index, touching every entry alike.
-//!
-//! It is a crate of its own so that it is compiled for speed, into vectors, while the core around it
-//! is compiled for size.
 
 use std::hint::black_box;
 use std::slice;
