@@ -23,6 +23,9 @@ const SUITE: &[u8] = b"KEYMOOT-V01-CS02-with-ristretto255_XMD:SHA-512_R255MAP_RO
 
 const MAX_VALUES: usize = 4096;
 
+/// One request, whose keys are turned into a `T`.
+pub type Dise<T> = Derivation<Ristretto, Ristretto, T>;
+
 #[derive(Clone, Encode, Decode)]
 pub(crate) struct Query {
     committee: Committee,
@@ -41,7 +44,7 @@ pub fn wrap(
     writer: Line,
     items: Vec<Item>,
     rng: &mut Rng,
-) -> Result<Derivation<Ristretto, Ristretto, Vec<Vec<u8>>>> {
+) -> Result<Dise<Vec<Vec<u8>>>> {
     let (envelopes, labels, holder) = Unclosed::new(&setting.key, writer, items, rng)?;
     derive(setting, Step::Wrap(labels), Some(holder), |keys| envelopes.close(keys))
 }
@@ -50,7 +53,7 @@ pub fn wrap(
 pub fn unwrap(
     setting: Setting,
     items: Vec<Item>,
-) -> Result<Derivation<Ristretto, Ristretto, Vec<Result<Vec<u8>>>>> {
+) -> Result<Dise<Vec<Result<Vec<u8>>>>> {
     let parse = |(ciphertext, associated): Item| {
         Ok((Envelope::parse(Kind::Secrets, &setting.key.id.fingerprint, &ciphertext)?, associated))
     };
@@ -70,7 +73,7 @@ fn derive<T>(
     step: Step,
     holder: Option<HolderKey>,
     finalize: impl FnOnce(Vec<Ristretto>) -> T + 'static,
-) -> Result<Derivation<Ristretto, Ristretto, T>> {
+) -> Result<Dise<T>> {
     sharing(&setting.key)?;
     let query = Query { committee: setting.committee.clone(), step };
     let bases = Box::new(query.bases()?);

@@ -36,6 +36,7 @@ impl Versioned for Request {
 
 /// One variant for each protocol. Their order is part of the wire format.
 #[derive(Clone, Encode, Decode)]
+#[expect(clippy::large_enum_variant, reason = "there is one for each request")]
 pub(crate) enum Query {
     Records(records::Query),
     Oblivious(oblivious::Query),

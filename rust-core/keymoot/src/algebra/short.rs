@@ -24,7 +24,7 @@ impl ShortExponents {
 
     /// `∏ bases[j]^(d_j)`, by the bucket method, reading and writing every bucket at every step.
     pub fn product<G: Group + Words>(&self, bases: &[G]) -> G {
-        let mut buckets = vec![[G::identity(); BUCKETS]; DIGITS];
+        let mut buckets = Box::new([[G::identity(); BUCKETS]; DIGITS]);
         for (base, digits) in bases.iter().zip(&self.0) {
             let signed = [*base, base.invert()];
             for (row, &digit) in buckets.iter_mut().zip(digits) {
