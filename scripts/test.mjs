@@ -7,17 +7,7 @@ await main(async () => {
   await buildWasm();
   await import("./bundle.mjs");
   const filters = process.argv.slice(2);
-  if (filters.length === 0)
-    await run("cargo", [
-      "test",
-      "--locked",
-      "--quiet",
-      "-p",
-      "keymoot",
-      "-p",
-      "keymoot-field",
-      "-p",
-      "keymoot-kernels",
-    ]);
+  const crates = ["keymoot", "keymoot-field", "keymoot-kernels"].flatMap((name) => ["-p", name]);
+  if (filters.length === 0) await run("cargo", ["test", "--locked", "--quiet", ...crates]);
   await npx("vitest", ["run", ...filters]);
 });

@@ -39,21 +39,13 @@ enum Step {
 }
 
 /// Gives a ciphertext for each value. `writer` must be the caller.
-pub fn wrap(
-    setting: Setting,
-    writer: Line,
-    items: Vec<Item>,
-    rng: &mut Rng,
-) -> Result<Dise<Vec<Vec<u8>>>> {
+pub fn wrap(setting: Setting, writer: Line, items: Vec<Item>, rng: &mut Rng) -> Result<Dise<Vec<Vec<u8>>>> {
     let (envelopes, labels, holder) = Unclosed::new(&setting.key, writer, items, rng)?;
     derive(setting, Step::Wrap(labels), Some(holder), |keys| envelopes.close(keys))
 }
 
 /// A ciphertext that fails to open does not hold up the rest.
-pub fn unwrap(
-    setting: Setting,
-    items: Vec<Item>,
-) -> Result<Dise<Vec<Result<Vec<u8>>>>> {
+pub fn unwrap(setting: Setting, items: Vec<Item>) -> Result<Dise<Vec<Result<Vec<u8>>>>> {
     let parse = |(ciphertext, associated): Item| {
         Ok((Envelope::parse(Kind::Secrets, &setting.key.id.fingerprint, &ciphertext)?, associated))
     };

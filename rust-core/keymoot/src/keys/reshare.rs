@@ -79,8 +79,12 @@ impl<H: Host> Resharing<'_, H> {
         let (me, t) = (self.rounds.me, self.rounds.threshold);
         let f = share.map(|share| Polynomial::hiding(Secret::new(**share), t, self.rng));
         let ours = f.as_ref().map(|f| (f, f.commit::<G>()));
-        let messages: Vec<(_, Option<(Sharing<G>, Secret<G::Scalar>)>)> =
-            self.rounds.exchange(|to| ours.as_ref().map(|(f, sharing)| (sharing, f.share(to)))).await?;
+        let messages = self
+            .rounds
+            .exchange::<Option<(Sharing<G>, Secret<G::Scalar>)>, _>(|to| {
+                ours.as_ref().map(|(f, sharing)| (sharing, f.share(to)))
+            })
+            .await?;
 
         let mut dealings = Vec::new();
         for (dealer, dealing) in messages.into_iter().filter(|(server, _)| self.dealers.contains(server)) {
