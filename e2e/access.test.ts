@@ -133,7 +133,7 @@ describe.each(["keytree", "hise"])("a client that cheats on a %s file", (scheme)
       );
     }
     const [granted] = exchange.finish();
-    const ticket = Buffer.concat([truth.cover, granted.subarray(-4 - KEY_LENGTH)]);
+    const ticket = Buffer.concat([truth.cover, granted.subarray(-5 - KEY_LENGTH)]);
     return () => Buffer.from(truth.core.decryptBatch(truth.head, ticket, truth.batch).data).toString();
   }
   const honestly = () => ({});

@@ -6,6 +6,7 @@ import { readFileSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import { inspectHeader, verify } from "@keymoot/sdk";
 import { afterAll, afterEach, beforeAll, describe, expect, onTestFinished, test } from "vitest";
+import { callOnce } from "./access-helpers.ts";
 import { collect, TestCluster, texts } from "./harness/cluster.ts";
 import { KEYMOOT } from "./harness/command.ts";
 import { flipped, rows } from "./harness/data.ts";
@@ -133,6 +134,50 @@ test("orders need their signatures, and work once", async () => {
   for (const draft of [order, rotation]) await cluster.carryOut(draft);
   for (const draft of [order, rotation, retirement])
     await expect(cluster.carryOut(draft)).rejects.toMatchObject({ code: "CONFLICT" });
+});
+
+test("a server refuses a refresh from an epoch that is over, and a version of another kind", async () => {
+  await keyWithFile("guarded");
+  const call = (method, params) => callOnce(cluster, cluster.admins[0].secret, 1, method, params);
+  const certificate = async () => (await call("keys", { name: "guarded" })).certificates[0];
+  const [old, late] = [await certificate(), await keys().draftRefresh("guarded")];
+  late.action.refreshKey.epoch = 9;
+  const order = cluster.admin.admin.sign(late);
+  await refresh("guarded");
+  await expect(call("refreshKey", { order, certificate: old })).rejects.toThrow(/has been refreshed/);
+  await expect(call("refreshKey", { order, certificate: await certificate() })).rejects.toThrow(
+    /not the one/,
+  );
+
+  const rotation = await keys().draftRotation("guarded");
+  expect(rotation.action.createKey.epoch).toBe(3);
+  rotation.action.createKey.kind = "oprf";
+  await expect(cluster.carryOut(rotation)).rejects.toThrow(/another kind/);
+});
+
+test.skipIf(noSlow)("a new share deletes no old one until its certificate comes", async () => {
+  const file = await keyWithFile("pending");
+  const rowOf = (id) =>
+    query(cluster.server(id), "SELECT * FROM keys WHERE name = 'pending' AND epoch = 1")[0];
+  const before = [1, 2].map(rowOf);
+  await refresh("pending");
+  // As if servers 1 and 2 had stopped just after signing.
+  for (const [i, { share, certificate }] of before.entries()) {
+    const server = cluster.servers[i];
+    await server.kill();
+    query(server, "UPDATE keys SET certificate = NULL WHERE name = 'pending'");
+    query(
+      server,
+      "UPDATE keys SET share = ?, certificate = ? WHERE name = 'pending' AND epoch = 1",
+      share,
+      certificate,
+    );
+  }
+  await cluster.revive();
+  expect(sharesAt(1, "pending")).toHaveLength(2);
+  expect(await read("pending", file)).toEqual(["a"]);
+  await refresh("pending");
+  expect(sharesAt(1, "pending").map(({ epoch }) => epoch)).toEqual([3]);
 });
 
 test("one server cannot use up the epochs", async () => {

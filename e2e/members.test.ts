@@ -45,40 +45,44 @@ async function install(cluster, ids, between = async () => {}) {
   return JSON.parse(next);
 }
 
-test("a server that is gone for good is replaced, and clients with the old description follow", async () => {
-  const kinds = Object.keys(USES);
-  const cluster = await start({
-    keys: { ...Object.fromEntries(kinds.map((kind) => [kind, kind])), shelved: "oprf" },
-  });
-  const faults = [];
-  const connect = (options?) => cluster.connect({ onFault: (fault) => faults.push(fault), ...options });
-  const warm = await connect();
-  const checks = await Promise.all(kinds.map((kind) => USES[kind](warm, kind)));
-  const checkAll = async (kms) => void (await Promise.all(checks.map((check) => check(kms))));
-  const oldFile = await warm.records("records").encrypt(["old"]);
-  await cluster.carryOut(await cluster.admin.admin.keys.draftRetirement("shelved"));
+test.skipIf(noSlow)(
+  "a server that is gone for good is replaced, and clients with the old description follow",
+  async () => {
+    const kinds = Object.keys(USES);
+    const cluster = await start({
+      keys: { ...Object.fromEntries(kinds.map((kind) => [kind, kind])), shelved: "oprf" },
+    });
+    const faults = [];
+    const connect = (options?) => cluster.connect({ onFault: (fault) => faults.push(fault), ...options });
+    const warm = await connect();
+    const checks = await Promise.all(kinds.map((kind) => USES[kind](warm, kind)));
+    const checkAll = async (kms) => void (await Promise.all(checks.map((check) => check(kms))));
+    const oldFile = await warm.records("records").encrypt(["old"]);
+    await cluster.carryOut(await cluster.admin.admin.keys.draftRetirement("shelved"));
 
-  await cluster.server(2).kill();
-  await newServer(cluster, 4);
-  await succeed(cluster, "cluster replace 2 server-4.json -o next.json");
-  const next = await install(cluster, [4, 1, 3], () => checks[0](warm));
-  const current = await connect({ cluster: next });
-  await checkAll(current);
-  await succeed(cluster, "cluster move");
+    await cluster.server(2).kill();
+    await newServer(cluster, 4);
+    await succeed(cluster, "cluster replace 2 server-4.json -o next.json");
+    const next = await install(cluster, [4, 1, 3], () => checks[0](warm));
+    const current = await connect({ cluster: next });
+    await checkAll(current);
+    expect(await succeed(cluster, "cluster move")).toContain("every key is shared among servers 1, 3, 4");
 
-  expect((await current.admin.keys.list()).every(({ moved }) => moved)).toBe(true);
-  expect((await current.admin.status()).servers[2].keys).toContainEqual(
-    expect.objectContaining({ name: "shelved", state: "retired" }),
-  );
-  expect(await verify(oldFile, { cluster: next })).toMatchObject({ records: 1 });
-  const newFile = await current.records("records").encrypt(["new"]);
+    expect((await current.admin.keys.list()).every(({ moved }) => moved)).toBe(true);
+    expect((await current.admin.status()).servers[2].keys).toContainEqual(
+      expect.objectContaining({ name: "shelved", state: "retired" }),
+    );
+    expect(await verify(oldFile, { cluster: next })).toMatchObject({ records: 1 });
+    const newFile = await current.records("records").encrypt(["new"]);
 
-  await cluster.server(1).kill();
-  await checkAll(warm);
-  await checkAll(await connect());
-  expect(await texts((await connect({ lazy: true })).records("records").decrypt(newFile))).toEqual(["new"]);
-  expect(faults).toEqual([]);
-});
+    await cluster.server(1).kill();
+    expect(await cluster.keymoot(["cluster", "move"])).toMatchObject({ status: 4, stdout: "" });
+    await checkAll(warm);
+    await checkAll(await connect());
+    expect(await texts((await connect({ lazy: true })).records("records").decrypt(newFile))).toEqual(["new"]);
+    expect(faults).toEqual([]);
+  },
+);
 
 test("a change that would strand a key is refused, and so is a description by other administrators", async () => {
   const cluster = await start({});

@@ -1,6 +1,12 @@
 // Changing a cluster's servers or threshold.
 
-import { type ClusterDescription, KeymootError, type MemberChange } from "@keymoot/sdk";
+import {
+  type ClusterDescription,
+  type Keymoot,
+  KeymootError,
+  type KeyStatus,
+  type MemberChange,
+} from "@keymoot/sdk";
 import { isSuccessor, openCluster, parseJson, printable, using, wasm } from "@keymoot/sdk/internal";
 import type { Command } from "commander";
 import * as v from "valibot";
@@ -59,19 +65,31 @@ export function addMemberCommands(cluster: Command): void {
   cluster
     .command("move")
     .description("once every server runs with the new description, give them all shares of every key")
-    .action((_: unknown, command: Command) =>
-      withClient(command, async (kms) => {
-        for (const { name, version, moved, state } of await kms.admin.keys.list()) {
-          if (moved || state === "destroyed") continue;
-          if (kms.admin.signaturesNeeded > 1) {
-            const cure = `keymoot key refresh ${name} --key-version ${version} --order FILE`;
-            throw new KeymootError("DENIED", `each key needs an order of its own. The next: \`${cure}\``);
-          }
-          await submit(kms, await kms.admin.keys.draftRefresh(name, { version }), {});
-        }
-        print("every key is shared among the present servers");
-      }),
-    );
+    .action((_: unknown, command: Command) => withClient(command, move));
+}
+
+/** Operators destroy the old servers on its word, so that comes only once every server has been heard. */
+async function move(kms: Keymoot): Promise<void> {
+  const { servers, threshold } = await kms.admin.status();
+  const silent = servers.filter(({ error }) => error).map(({ id }) => id);
+  if (silent.length > 0) {
+    const message = `this takes every server, and \`keymoot status\` has no report from ${silent.join(", ")}`;
+    throw new KeymootError("NO_QUORUM", message, { servers: silent });
+  }
+  const held = servers.flatMap(({ keys = [] }) => keys);
+  for (const { name, version, fingerprint } of new Map(held.map((key) => [key.fingerprint, key])).values()) {
+    const isIt = (key: KeyStatus): boolean => key.fingerprint === fingerprint;
+    if (held.some((key) => isIt(key) && key.state === "destroyed")) continue;
+    if (servers.every(({ keys }) => keys?.some((key) => isIt(key) && key.moved && !key.damaged))) continue;
+    if (kms.admin.signaturesNeeded > 1) {
+      const cure = `keymoot key refresh ${name} --key-version ${version} --order FILE`;
+      throw new KeymootError("DENIED", `each key needs an order of its own. The next: \`${cure}\``);
+    }
+    await submit(kms, await kms.admin.keys.draftRefresh(name, { version }), {});
+  }
+  print(
+    `every key is shared among servers ${servers.map(({ id }) => id).join(", ")}, and needs ${threshold} of them`,
+  );
 }
 
 function draft(command: Command, output: string, change: MemberChange): Promise<void> {
