@@ -24,7 +24,7 @@ async function newServer(cluster, id) {
   const secret = cluster.write(`server-${id}.identity`, identity.secret);
   const args = ["--cluster", cluster.path("cluster.json"), "--identity", secret, "--dir", folder];
   cluster.servers.push(new TestServer(id, url, identity, folder, args));
-  cluster.write(`server-${id}.json`, JSON.stringify({ url, identity: identity.publicPart }));
+  cluster.write(`server-${id}.json`, JSON.stringify({ version: 1, url, identity: identity.publicPart }));
 }
 
 async function succeed(cluster, line) {

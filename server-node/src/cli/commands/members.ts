@@ -9,14 +9,12 @@ import {
 } from "@keymoot/sdk";
 import { isSuccessor, openCluster, parseJson, printable, using, wasm } from "@keymoot/sdk/internal";
 import type { Command } from "commander";
-import * as v from "valibot";
 import { wholeNumber } from "../options.ts";
 import { writeOutput } from "../output.ts";
 import { print } from "../report.ts";
 import { readCluster, readSetting, readText, withClient } from "../setting.ts";
 import { submit } from "./orders.ts";
 
-const NEW_SERVER = v.object({ url: v.pipe(v.string(), v.regex(/^wss?:\/\/./)), identity: v.string() });
 const OUTPUT = ["-o, --output <file>", "where to write the new cluster description"] as const;
 
 interface ReshareFlags {
@@ -33,8 +31,8 @@ export function addMemberCommands(cluster: Command): void {
     .argument("<id>", "the server that leaves", wholeNumber)
     .argument("<file>", "the new server's public description")
     .requiredOption(...OUTPUT)
-    .action((id: number, file: string, { output }: ReshareFlags, command: Command) =>
-      draft(command, output, { remove: [id], add: [readServer(file)] }),
+    .action(async (id: number, file: string, { output }: ReshareFlags, command: Command) =>
+      draft(command, output, { remove: [id], add: await readServers([file]) }),
     );
   cluster
     .command("reshare")
@@ -46,8 +44,8 @@ export function addMemberCommands(cluster: Command): void {
     ])
     .option("--threshold <t>", "how many servers a request is to need", wholeNumber)
     .requiredOption(...OUTPUT)
-    .action(({ output, add = [], ...change }: ReshareFlags, command: Command) =>
-      draft(command, output, { ...change, add: add.map(readServer) }),
+    .action(async ({ output, add = [], ...change }: ReshareFlags, command: Command) =>
+      draft(command, output, { ...change, add: await readServers(add) }),
     );
   cluster
     .command("approve <file>")
@@ -121,11 +119,7 @@ async function save(file: string, description: ClusterDescription): Promise<void
     );
 }
 
-function readServer(file: string): v.InferOutput<typeof NEW_SERVER> {
-  const parsed = v.safeParse(NEW_SERVER, parseJson(file, readText(file)));
-  if (parsed.success) return parsed.output;
-  throw new KeymootError(
-    "INVALID_INPUT",
-    `${file} must give a server's ws:// or wss:// \`url\`, and its \`identity\``,
-  );
+async function readServers(files: string[]): Promise<MemberChange["add"]> {
+  const { readServerDescription } = await import("../server-init.ts");
+  return files.map(readServerDescription);
 }
