@@ -45,7 +45,8 @@ export function toList(values: Iterable<Bytes>, noun: string, limit: number): Ui
     const bytes = toBytes(value, () => `${noun} ${i}`);
     if (bytes.length > limit)
       throw new KeymootError("LIMIT_EXCEEDED", `${noun} ${i} is over the limit of ${limit} bytes`);
-    return bytes;
+    // A generator may reuse its buffer.
+    return Array.isArray(values) || bytes !== value ? bytes : new Uint8Array(bytes);
   });
 }
 

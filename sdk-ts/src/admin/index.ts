@@ -96,6 +96,7 @@ export class Admin {
     if (mode !== undefined && kind !== "oprf")
       throw new KeymootError("INVALID_INPUT", "only an OPRF key has a mode");
     const key: KeyOrder = { name, kind, version: 1, epoch: 1, mode };
+    checkSecret(secret);
     if (secret) key.imported = wiping(core.dealKey(key, secret)).publicKey;
     this.#draft({ createKey: key });
     const reports = [...(await surveyHoldings(this.#client, name, "all", signal)).values()];
@@ -247,6 +248,7 @@ export class Admin {
   /** Splits the key that an order imports, if it imports one. */
   #deal({ action }: Order, secret: Uint8Array | undefined): Dealt | undefined {
     const key = "createKey" in action ? action.createKey : undefined;
+    checkSecret(secret);
     if (!key?.imported && !secret) return undefined;
     const dealt = key && secret && this.#client.core.dealKey(key, secret);
     if (dealt && dealt.publicKey === key.imported) return dealt;
@@ -265,4 +267,11 @@ export class Admin {
 function wiping(dealt: Dealt): Dealt {
   for (const dealing of dealt.dealings) dealing.fill(0);
   return dealt;
+}
+
+/** The bindings would read text as so many small numbers, and import a key that anyone could guess. */
+function checkSecret(secret: unknown): void {
+  if (secret !== undefined && !(secret instanceof Uint8Array)) {
+    throw new KeymootError("INVALID_INPUT", "a key to import is a Uint8Array");
+  }
 }

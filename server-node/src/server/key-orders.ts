@@ -21,28 +21,43 @@ export async function createKey(
   { order: unchecked, dealing = new Uint8Array() }: Params<"createKey">,
 ): Promise<Uint8Array> {
   const { core, keys } = services;
+  let release: (() => void) | undefined;
   try {
     const status = core.authorizeOrder(unchecked);
     const { order, digest } = status;
     if (!("createKey" in order.action))
       throw new KeymootError("INVALID_INPUT", "this order does not create a key");
     const { name, kind, version, imported } = order.action.createKey;
-    // One exponent under two names would let the rights to one be used on the other.
-    if (imported) await keys.reload();
-    const twin =
-      imported &&
-      keys
-        .list()
-        .certificates.map((certificate) => core.verifyCertificate(certificate))
-        .find(({ publicKey }) => publicKey === imported);
-    if (twin) throw new KeymootError("CONFLICT", `this key is here already, as ${twin.name}`);
+    if (imported) release = await reserve(services, imported, name);
     await keys.beginGeneration(order.action.createKey);
     const operation = version === 1 ? "create-key" : "rotate-key";
     const deed = { name, version, operation, note: `${kind} key${imported ? ", imported" : ""}` };
     return await runProtocol(services, status, deed, (worker) => worker.createKey(digest, order, dealing));
   } finally {
     dealing.fill(0);
+    release?.();
   }
+}
+
+/** The imports in progress in this process. */
+const importing = new Set<{ publicKey: string; name: string }>();
+
+/** One exponent under two names would let the rights to one be used on the other. */
+async function reserve({ core, keys }: Services, publicKey: string, name: string): Promise<() => void> {
+  const rival = [...importing].find((other) => other.publicKey === publicKey && other.name !== name);
+  if (rival) throw new KeymootError("CONFLICT", `this key is being imported already, as ${rival.name}`);
+  const claim = { publicKey, name };
+  importing.add(claim);
+  try {
+    await keys.reload();
+    const held = keys.list().certificates.map((certificate) => core.verifyCertificate(certificate));
+    const twin = held.find((key) => key.publicKey === publicKey);
+    if (twin) throw new KeymootError("CONFLICT", `this key is here already, as ${twin.name}`);
+  } catch (error) {
+    importing.delete(claim);
+    throw error;
+  }
+  return () => void importing.delete(claim);
 }
 
 /** Gets a new share of a key, whether or not this server has an old one, and returns the new certificate. */
