@@ -38,12 +38,14 @@ export async function linkForBrowser(outDir) {
       quiet: true,
     });
 
-    // Inlining would undo the sharing of code that the size is got by, and slow the engine's compiler.
+    // Inlining would undo the sharing of code, and the skipped passes make the gzipped size larger.
     // Order by name puts the instances of a generic function side by side, where gzip finds their likeness.
     const module = join(outDir, "browser_bg.wasm");
     const passes = [
       "-Oz",
       "--one-caller-inline-max-function-size=0",
+      "--skip-pass=merge-similar-functions",
+      "--skip-pass=local-cse",
       "--reorder-functions-by-name",
       "--strip-debug",
       "--strip-producers",

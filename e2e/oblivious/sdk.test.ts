@@ -127,6 +127,27 @@ describe("BLS", () => {
     expect(nobleVerifies(publicKey, "another", signatures[0])).toBe(false);
   });
 
+  test("a key to import is never taken as text, nor imported twice at once", async () => {
+    for (const secret of ["", "1".padStart(32, "0")])
+      await expect(kms.admin.createKey("text", "bls", { secret })).rejects.toMatchObject({
+        code: "INVALID_INPUT",
+      });
+
+    const secret = new Uint8Array(32).fill(5);
+    const ends = await Promise.allSettled(
+      ["oprf", "elgamal"].map((kind) => kms.admin.createKey(`twin-${kind}`, kind, { secret })),
+    );
+    expect(ends.filter(({ status }) => status === "fulfilled").length).toBeLessThan(2);
+  });
+
+  test("signs each message of a generator that reuses its buffer", async () => {
+    function* messages(buffer = new Uint8Array(1)) {
+      for (const byte of [1, 2]) yield buffer.fill(byte);
+    }
+    const key = kms.bls((await kms.admin.createKey("reused", "bls")).name);
+    expect(await key.sign(messages())).toEqual(await key.sign([Uint8Array.of(1), Uint8Array.of(2)]));
+  });
+
   test("gives noble's public key and signatures for an imported key", async () => {
     const key = blsKey();
     const info = await kms.admin.createKey("imported", "bls", { secret: key.secretKey });

@@ -8,12 +8,12 @@ use group::Group as _;
 use subtle::{Choice, ConditionallySelectable};
 
 use super::fixed_base::{Reused, Tabulate};
-use super::{Group, not_an_element, product_of_powers};
+use super::{Group, not_an_element, product_of_powers, vartime_product};
 use crate::codec::{Decode, Encode};
 use crate::hash::Domain;
 
 macro_rules! curve {
-    ($(#[$doc:meta])* $name:ident, $len:literal, $projective:ty, $affine:ty, $affines:ty, $suite:literal) => {
+    ($(#[$doc:meta])* $name:ident, $len:literal, $projective:ty, $affine:ty, $affines:ty, $suite:literal, $product:path) => {
         $(#[$doc])*
         #[derive(Debug, Clone, Copy, PartialEq, Eq)]
         pub struct $name(pub(super) $projective);
@@ -80,17 +80,7 @@ macro_rules! curve {
             }
 
             fn vartime_product(bases: &[Self], exponents: &[Scalar]) -> Self {
-                // For a few terms, the endomorphism in `pow` saves more than shared doublings do.
-                if bases.len() < 4 {
-                    return product_of_powers(bases, exponents);
-                }
-                let bits = exponents.iter().map(Scalar::num_bits).max().unwrap_or(0).max(1) as usize;
-                let packed: Vec<u8> =
-                    exponents.iter().flat_map(|e| e.to_bytes_le().into_iter().take(bits.div_ceil(8))).collect();
-                let raw: Vec<_> = bases.iter().map(|base| *base.0.as_ref()).collect();
-                let mut product = Self::identity();
-                *product.0.as_mut() = <$affines>::from(&raw).as_slice().mult(&packed, bits);
-                product
+                $product(bases, exponents)
             }
         }
 
@@ -144,10 +134,27 @@ macro_rules! curve {
 curve!(
     /// The small group: hashed points, node keys and signatures.
     G1, 48, blstrs::G1Projective, blstrs::G1Affine, blst::p1_affines,
-    b"KEYMOOT-V01-CS01-with-BLS12381G1_XMD:SHA-256_SSWU_RO_"
+    b"KEYMOOT-V01-CS01-with-BLS12381G1_XMD:SHA-256_SSWU_RO_",
+    vartime_product_in_g1
 );
 curve!(
     /// The large group: public keys, and the `R` of a seal.
     G2, 96, blstrs::G2Projective, blstrs::G2Affine, blst::p2_affines,
-    b"KEYMOOT-V01-CS01-with-BLS12381G2_XMD:SHA-256_SSWU_RO_"
+    b"KEYMOOT-V01-CS01-with-BLS12381G2_XMD:SHA-256_SSWU_RO_",
+    vartime_product
 );
+
+/// Requests name many elements of `G1`, so here blst's own method is worth its size.
+fn vartime_product_in_g1(bases: &[G1], exponents: &[Scalar]) -> G1 {
+    // For a few terms, the endomorphism in `pow` saves more than shared doublings do.
+    if bases.len() < 4 {
+        return product_of_powers(bases, exponents);
+    }
+    let bits = exponents.iter().map(Scalar::num_bits).max().unwrap_or(0).max(1) as usize;
+    let packed: Vec<u8> =
+        exponents.iter().flat_map(|e| e.to_bytes_le().into_iter().take(bits.div_ceil(8))).collect();
+    let raw: Vec<_> = bases.iter().map(|base| *base.0.as_ref()).collect();
+    let mut product = G1::identity();
+    *product.0.as_mut() = blst::p1_affines::from(&raw).as_slice().mult(&packed, bits);
+    product
+}

@@ -46,7 +46,7 @@ pub trait Group: Copy + Eq + Mul<Output = Self> + Encode + Decode + 'static {
 
     /// `∏ bases[j]^exponents[j]`, for public exponents.
     fn vartime_product(bases: &[Self], exponents: &[Self::Scalar]) -> Self {
-        if bases.len() < 8 { product_of_powers(bases, exponents) } else { vartime_buckets(bases, exponents) }
+        vartime_product(bases, exponents)
     }
 
     /// `self^exponent`, for a small public exponent.
@@ -62,7 +62,10 @@ fn product_of_powers<G: Group>(bases: &[G], exponents: &[G::Scalar]) -> G {
 }
 
 /// Pippenger's method, a nibble or a byte at a time. Short exponents cost less.
-fn vartime_buckets<G: Group>(bases: &[G], exponents: &[G::Scalar]) -> G {
+fn vartime_product<G: Group>(bases: &[G], exponents: &[G::Scalar]) -> G {
+    if bases.len() < 8 {
+        return product_of_powers(bases, exponents);
+    }
     let window = if bases.len() < 400 { 4 } else { 8 };
     let exponents: Vec<[u8; 32]> = exponents.iter().map(ff::PrimeField::to_repr).collect();
     let bytes = (0..32).rfind(|&i| exponents.iter().any(|exponent| exponent[i] != 0)).map_or(0, |i| i + 1);
