@@ -11,23 +11,32 @@ use crate::hash::Hasher;
 use crate::random::Rng;
 
 /// `image = ∏ bases[j]^(x_j)`, over the witnesses `x_j` that have a base.
-pub struct Equation<G, const N: usize> {
+pub struct Equation<G: Group, const N: usize> {
     image: G,
     bases: [Option<G>; N],
+    /// How to raise a base: the generator has a table.
+    pow: fn(&G, &G::Scalar) -> G,
 }
 
 impl<G: Group, const N: usize> Equation<G, N> {
     pub fn new(image: G, bases: [Option<G>; N]) -> Self {
-        Self { image, bases }
+        Self { image, bases, pow: G::pow }
     }
 
     /// `image = base^(x_witness)`.
     pub fn power(image: G, base: G, witness: usize) -> Self {
-        Self { image, bases: std::array::from_fn(|j| (j == witness).then_some(base)) }
+        Self::new(image, std::array::from_fn(|j| (j == witness).then_some(base)))
+    }
+
+    /// `image = g^(x_witness)`.
+    pub fn public_share(image: G, witness: usize) -> Self {
+        Self { pow: |_, x| G::generator_pow(x), ..Self::power(image, G::generator(), witness) }
     }
 
     fn evaluate(&self, exponents: &[Secret<G::Scalar>; N]) -> G {
-        G::product(self.bases.iter().zip(exponents).filter_map(|(base, x)| Some(base.as_ref()?.pow(x))))
+        G::product(
+            self.bases.iter().zip(exponents).filter_map(|(base, x)| Some((self.pow)(base.as_ref()?, x))),
+        )
     }
 }
 

@@ -57,8 +57,19 @@ pub trait Group: Copy + Eq + Mul<Output = Self> + Encode + Decode + 'static {
     }
 }
 
+/// For a few public exponents. Lagrange coefficients are often small, and a combination's first is 1.
 fn product_of_powers<G: Group>(bases: &[G], exponents: &[G::Scalar]) -> G {
-    G::product(bases.iter().zip(exponents).map(|(base, exponent)| base.pow(exponent)))
+    let small = |exponent: G::Scalar| {
+        let repr = ff::PrimeField::to_repr(&exponent);
+        repr.split_first_chunk().filter(|(_, high)| *high == [0; 24]).map(|(low, _)| u64::from_le_bytes(*low))
+    };
+    G::product(bases.iter().zip(exponents).map(|(base, &exponent)| {
+        match (small(exponent), small(-exponent)) {
+            (Some(exponent), _) => base.vartime_pow(exponent),
+            (_, Some(negated)) => base.vartime_pow(negated).invert(),
+            _ => base.pow(&exponent),
+        }
+    }))
 }
 
 /// Pippenger's method, a nibble or a byte at a time. Short exponents cost less.

@@ -87,7 +87,7 @@ fn products_agree_with_pow<G: Group<Scalar = Scalar> + Debug>() {
     });
     let (logs, bases): (Vec<_>, Vec<_>) = logs.take(40).unzip();
     let short = std::array::from_fn(|j| Scalar::short(Domain("test").hasher().and(&j)));
-    for exponents in [scalars::<40>(), short, [Scalar::ZERO; 40], [Scalar::ONE; 40]] {
+    for exponents in [scalars::<40>(), short, [Scalar::ZERO; 40], [Scalar::ONE; 40], [-Scalar::from(3); 40]] {
         for n in [0, 1, 3, 4, 5, 40] {
             let log: Scalar = logs.iter().zip(&exponents[..n]).map(|(log, exponent)| log * exponent).sum();
             assert_eq!(G::vartime_product(&bases[..n], &exponents[..n]), g.pow(&log), "{n} terms");

@@ -161,7 +161,7 @@ impl SealBases {
         run: impl FnOnce(Statement) -> T,
     ) -> T {
         let (is_gamma, is_receipt) = self.subject.statement(&key.gamma, server, receipt);
-        let is_alpha = Equation::power(key.alpha.public_share(server), G1::generator(), 1);
+        let is_alpha = Equation::public_share(key.alpha.public_share(server), 1);
         run(&[&is_gamma, &is_receipt, &is_alpha, &Equation::power(paired, self.paired, 1)])
     }
 }
@@ -234,8 +234,8 @@ impl OpenBases {
         run(
             context,
             &[
-                &Equation::power(key.alpha.public_share(server), G1::generator(), 0),
-                &Equation::power(key.beta.public_share(server), G2::generator(), 1),
+                &Equation::public_share(key.alpha.public_share(server), 0),
+                &Equation::public_share(key.beta.public_share(server), 1),
                 &Equation::new(G1::vartime_product(node_keys, &c), bases.map(Some)),
             ],
         )

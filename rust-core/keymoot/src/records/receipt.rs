@@ -95,9 +95,6 @@ impl Subject {
         server: ServerId,
         receipt: G1,
     ) -> (Equation<G2, N>, Equation<G1, N>) {
-        (
-            Equation::power(key.sharing.public_share(server), G2::generator(), 0),
-            Equation::power(receipt, self.0, 0),
-        )
+        (Equation::public_share(key.sharing.public_share(server), 0), Equation::power(receipt, self.0, 0))
     }
 }
