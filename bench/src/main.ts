@@ -33,7 +33,8 @@ const USUAL: Cases = {
 const LONG: Cases = {
   memory: () => withCommand(commandMemory),
   "oprf-tables": oprfTables,
-  schemes: async () => [...(await schemes(2, 3)), ...(await schemes(8, 24))],
+  schemes: () => schemes(2, 3),
+  "schemes-24": () => schemes(8, 24),
   browser,
   "browser-memory": browserMemory,
   soak: () => soak(),
