@@ -57,14 +57,19 @@ export const roundTrip: InPage<Login & { records: number }, void> = async (sdk, 
 };
 
 /**
- * The bytes that the page and its workers hold after each of `rounds` rounds of calls, each of which
- * decrypts one record through the servers. The page must have been opened as `isolated`.
+ * The bytes that the page and its workers hold after each of `rounds` rounds of calls, which by default
+ * each decrypt one record through the servers. The page must have been opened as `isolated`.
  */
 export function memoryByRound(
   tab: SdkPage,
-  options: Login & { rounds: number; callsPerRound: number },
+  options: Login & {
+    rounds: number;
+    callsPerRound: number;
+    /** The calls in between evaluate the key `oprf`, which is quicker. */
+    decryptEvery?: number;
+  },
 ): Promise<number[]> {
-  return tab.evaluate(async (sdk, { rounds, callsPerRound, ...login }) => {
+  return tab.evaluate(async (sdk, { rounds, callsPerRound, decryptEvery = 1, ...login }) => {
     const meter = performance as unknown as { measureUserAgentSpecificMemory(): Promise<{ bytes: number }> };
     const kms = await sdk.connect(login);
     const key = kms.records("default");
@@ -73,7 +78,10 @@ export function memoryByRound(
     while (sizes.length < rounds) {
       let left = callsPerRound;
       const caller = async (): Promise<void> => {
-        while (left-- > 0) for await (const _ of key.decrypt(file));
+        while (left-- > 0) {
+          if (left % decryptEvery === 0) for await (const _ of key.decrypt(file));
+          else await kms.oprf("oprf").evaluate([`${left}`]);
+        }
       };
       await Promise.all(Array.from({ length: 16 }, caller));
       sizes.push((await meter.measureUserAgentSpecificMemory()).bytes);

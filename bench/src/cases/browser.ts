@@ -60,7 +60,7 @@ export function browser(): Promise<Row[]> {
 
 export function browserMemory(): Promise<Row[]> {
   return inPage({ isolated: true }, async (tab, { login }) => {
-    const sizes = await memoryByRound(tab, { ...login, rounds: 5, callsPerRound: 20_000 });
+    const sizes = await memoryByRound(tab, { ...login, rounds: 5, callsPerRound: 20_000, decryptEvery: 50 });
     return sizes.map((bytes, i) =>
       plain(`Chromium, memory after ${20_000 * (i + 1)} calls`, bytes / 1e6, "MB"),
     );
