@@ -2,56 +2,27 @@
 
 import { mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
-import { join, resolve } from "node:path";
-import { npx, outputOf, root, run } from "./run.mjs";
-import { toolPath, WASM_TARGET } from "./setup.mjs";
+import { join } from "node:path";
+import { outputOf, root, run } from "./run.mjs";
+import { bind, releaseDir, shrink } from "./wasm-tools.mjs";
 
 /** Exports that only the server and its command call, but that are declared beside their kin. */
 const ALSO_SERVER_ONLY = "answer|signAuditHead|signCluster";
-const FEATURES = [
-  "simd",
-  "bulk-memory",
-  "reference-types",
-  "multivalue",
-  "nontrapping-float-to-int",
-  "sign-ext",
-];
 
 /** Writes the module and its bindings. The full module must have been built. @param {string} outDir */
 export async function linkForBrowser(outDir) {
-  const target = resolve(root, process.env.CARGO_TARGET_DIR || "target");
   const linker = join(outputOf("rustc", ["--print", "target-libdir"]) ?? "", "../bin/rust-lld");
   const cwd = mkdtempSync(join(tmpdir(), "keymoot-link-"));
   try {
     // rust-core/module/build.rs asks for this archive of the linker's inputs and arguments.
-    const archive = join(target, WASM_TARGET, "release/keymoot-link.tar");
+    const archive = join(releaseDir, "keymoot-link.tar");
     await run("tar", ["-xf", archive, "--strip-components=1"], { cwd, quiet: true });
     const args = join(cwd, "response.txt");
     writeFileSync(args, readFileSync(args, "utf8").replace(serverExports(), ""));
     await run(linker, ["-flavor", "wasm", `@${args}`, "-o", "browser.wasm"], { cwd, quiet: true });
 
-    const bindings = ["--target", "web", "--no-typescript", "--omit-default-module-path"];
-    const out = ["--out-dir", outDir, "--out-name", "browser"];
-    await run("wasm-bindgen", ["browser.wasm", ...bindings, ...out], {
-      cwd,
-      env: { PATH: toolPath },
-      quiet: true,
-    });
-
-    // Inlining would undo the sharing of code, and the skipped passes make the gzipped size larger.
-    // Order by name puts the instances of a generic function side by side, where gzip finds their likeness.
-    const module = join(outDir, "browser_bg.wasm");
-    const passes = [
-      "-Oz",
-      "--one-caller-inline-max-function-size=0",
-      "--skip-pass=merge-similar-functions",
-      "--skip-pass=local-cse",
-      "--reorder-functions-by-name",
-      "--strip-debug",
-      "--strip-producers",
-      "--strip-target-features",
-    ];
-    await npx("wasm-opt", [module, "-o", module, ...FEATURES.map((name) => `--enable-${name}`), ...passes]);
+    await bind(join(cwd, "browser.wasm"), outDir, "browser", "--no-typescript");
+    await shrink(join(outDir, "browser_bg.wasm"));
   } finally {
     rmSync(cwd, { recursive: true });
   }

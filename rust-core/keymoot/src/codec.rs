@@ -33,11 +33,12 @@ pub trait Versioned: Encode + Decode {
     }
 }
 
-pub(crate) fn check_version(what: &'static str, found: u16, expected: u16) -> Result<()> {
+pub fn check_version(what: &'static str, found: u16, expected: u16) -> Result<()> {
     if found == expected { Ok(()) } else { Err(Error::Version { what, found }) }
 }
 
 /// Makes a type decode as `$raw` and then pass through its `TryFrom<$raw>`, its checking constructor.
+#[macro_export]
 macro_rules! decode_via {
     ($type:ty, $raw:ty) => {
         impl $crate::codec::Decode for $type {
@@ -48,7 +49,7 @@ macro_rules! decode_via {
         }
     };
 }
-pub(crate) use decode_via;
+pub use decode_via;
 
 /// Public bytes of a fixed length, which JSON shows in hexadecimal.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Encode, Decode)]

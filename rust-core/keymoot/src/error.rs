@@ -75,15 +75,15 @@ impl Error {
         }
     }
 
-    pub(crate) fn invalid(message: impl Into<String>) -> Self {
+    pub fn invalid(message: impl Into<String>) -> Self {
         Self::Invalid(message.into())
     }
 
-    pub(crate) fn damaged(message: impl Into<String>) -> Self {
+    pub fn damaged(message: impl Into<String>) -> Self {
         Self::Damaged(message.into())
     }
 
-    pub(crate) fn check_limit(what: &'static str, size: usize, limit: usize) -> Result<()> {
+    pub fn check_limit(what: &'static str, size: usize, limit: usize) -> Result<()> {
         if size > limit { Err(Self::Limit { what, limit }) } else { Ok(()) }
     }
 }

@@ -17,7 +17,7 @@ impl Digest {
 
 /// What a hash is for. No two uses share one; a test reads the source to make sure.
 #[derive(Clone, Copy)]
-pub struct Domain(pub(crate) &'static str);
+pub struct Domain(pub &'static str);
 
 impl Domain {
     pub fn hasher(self) -> Hasher {

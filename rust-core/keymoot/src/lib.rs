@@ -39,8 +39,8 @@ pub mod shamir;
 mod sort;
 pub mod text;
 
-#[cfg(test)]
-mod testing;
+#[cfg(any(test, feature = "testing"))]
+pub mod testing;
 #[cfg(test)]
 mod tests;
 

@@ -56,6 +56,15 @@ pub struct KeyOrder {
     /// The public key, in hexadecimal, if the key is to be imported and not generated.
     #[tsify(optional)]
     pub imported: Option<String>,
+    /// For a joint key: which variant of its kind, such as a parameter set or a key size.
+    #[tsify(optional)]
+    #[borsh(serialize_with = "only_if_present")]
+    pub parameters: Option<String>,
+}
+
+/// The last field of an order needs no mark for its absence.
+fn only_if_present(field: &Option<String>, writer: &mut impl std::io::Write) -> std::io::Result<()> {
+    field.iter().try_for_each(|text| Encode::serialize(text, writer))
 }
 
 /// New shares of one version of a key, for every server.

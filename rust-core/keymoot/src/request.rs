@@ -78,11 +78,11 @@ pub struct Usage {
     #[tsify(optional)]
     pub caller: Option<Line>,
     #[serde(skip)]
-    pub(crate) holder: Option<Holder>,
+    pub holder: Option<Holder>,
 }
 
 impl Usage {
-    pub(crate) fn new(operation: Operation, elements: usize) -> Self {
+    pub fn new(operation: Operation, elements: usize) -> Self {
         Self {
             operation,
             elements: elements as u64,

@@ -40,6 +40,12 @@ impl ServerId {
     }
 }
 
+impl From<ServerId> for u16 {
+    fn from(id: ServerId) -> Self {
+        id.0.get()
+    }
+}
+
 impl fmt::Display for ServerId {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.0.fmt(f)

@@ -86,7 +86,15 @@ impl TestCluster {
     }
 
     pub fn order(&self, kind: Kind, epoch: u32) -> Order {
-        let key = KeyOrder { name: text("key"), kind, version: 1, epoch, mode: None, imported: None };
+        let key = KeyOrder {
+            name: text("key"),
+            kind,
+            version: 1,
+            epoch,
+            mode: None,
+            imported: None,
+            parameters: None,
+        };
         let mut order = Order::new(self.cluster(), Action::CreateKey(key));
         order.sign(self.cluster(), &self.admin).unwrap();
         order

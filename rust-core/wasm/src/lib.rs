@@ -2,7 +2,6 @@
 
 mod authority;
 mod channel;
-mod convert;
 mod dise;
 mod exchange;
 mod ftkd;
@@ -19,15 +18,10 @@ use keymoot::cluster::ClusterDescription;
 use keymoot::codec::Versioned;
 use keymoot::committee::Setting;
 use keymoot::keys::{Certificate, Key, KeyInfo, Keyring};
+use keymoot_bridge::convert;
 use keymoot_field as _;
 use tsify::Ts;
 use wasm_bindgen::prelude::*;
-
-/// Wipes every allocation when it is freed: also the copies of secrets that libraries and the
-/// bindings make, which no `Drop` of ours can reach.
-#[global_allocator]
-static ALLOCATOR: zeroizing_alloc::ZeroAlloc<std::alloc::System> =
-    zeroizing_alloc::ZeroAlloc(std::alloc::System);
 
 /// A checked cluster description, and everything that is done with reference to one.
 #[wasm_bindgen]

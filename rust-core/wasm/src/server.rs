@@ -2,14 +2,14 @@
 
 use js_sys::{Promise, Uint8Array};
 use keymoot::codec::Versioned;
-use keymoot::keys::{self, Host, KeyInfo};
+use keymoot::keys::{self, KeyInfo};
 use keymoot::order::Order;
+use keymoot::random;
 use keymoot::request::{self, Access};
-use keymoot::shamir::ServerId;
-use keymoot::{Error, random};
+use keymoot_bridge::host::JsHost;
 use tsify::Ts;
 use wasm_bindgen::prelude::*;
-use wasm_bindgen_futures::{JsFuture, future_to_promise};
+use wasm_bindgen_futures::future_to_promise;
 
 use crate::Core;
 use crate::convert::{Result, Thrown, from_js, to_js};
@@ -36,50 +36,6 @@ impl Request {
 
 #[wasm_bindgen]
 pub struct KeyShare(keys::KeyShare);
-
-#[wasm_bindgen(typescript_custom_section)]
-const HOST: &str = "
-export interface Host {
-    send(to: number, message: Uint8Array): Promise<void>;
-    receive(from: number): Promise<Uint8Array>;
-    persist(key: KeyInfo, storedShare: Uint8Array): Promise<void>;
-}";
-
-#[wasm_bindgen]
-extern "C" {
-    #[wasm_bindgen(typescript_type = "Host")]
-    pub type JsHost;
-
-    #[wasm_bindgen(method, js_name = send)]
-    fn js_send(this: &JsHost, to: Ts<ServerId>, message: Uint8Array) -> Promise;
-    #[wasm_bindgen(method, js_name = receive)]
-    fn js_receive(this: &JsHost, from: Ts<ServerId>) -> Promise;
-    #[wasm_bindgen(method, js_name = persist)]
-    fn js_persist(this: &JsHost, key: Ts<KeyInfo>, stored_share: Uint8Array) -> Promise;
-}
-
-impl Host for JsHost {
-    async fn send(&mut self, to: ServerId, message: &[u8]) -> keymoot::Result<()> {
-        settled(self.js_send(to_js(&to), message.into())).await.map(drop)
-    }
-
-    async fn receive(&mut self, from: ServerId) -> keymoot::Result<Vec<u8>> {
-        let array: Uint8Array = settled(self.js_receive(to_js(&from))).await?.unchecked_into();
-        let message = array.to_vec();
-        array.fill(0, 0, array.length());
-        Ok(message)
-    }
-
-    async fn persist(&mut self, key: &KeyInfo, stored_share: &[u8]) -> keymoot::Result<()> {
-        settled(self.js_persist(to_js(key), stored_share.into())).await.map(drop)
-    }
-}
-
-async fn settled(promise: Promise) -> keymoot::Result<JsValue> {
-    JsFuture::from(promise)
-        .await
-        .map_err(|error| Error::Aborted(error.unchecked_into::<js_sys::Error>().message().into()))
-}
 
 #[wasm_bindgen]
 impl Core {

@@ -42,7 +42,8 @@ function createCrypto(setup: CryptoSetup, host: Remote<ProtocolHost>) {
   };
 
   const hostOf = (run: string): wasm.Host => ({
-    send: (to, message) => host.send(run, to, message).finally(() => message.fill(0)),
+    send: (to, message) =>
+      void Promise.allSettled([host.send(run, to, message).finally(() => message.fill(0))]),
     receive: (from) => host.receive(run, from),
     persist: (key, storedShare) => host.persist(key, storedShare),
   });

@@ -105,6 +105,10 @@ pub struct KeyInfo {
     #[tsify(optional)]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub mode: Option<Mode>,
+    /// Of a joint key: which variant of its kind.
+    #[tsify(optional)]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub parameters: Option<String>,
     /// In hexadecimal.
     pub fingerprint: String,
     /// In hexadecimal.
@@ -135,6 +139,7 @@ impl Key {
             version: self.id.version,
             epoch: self.epoch,
             mode: self.public.mode(),
+            parameters: self.public.joint().map(|key| key.parameters.clone()),
             fingerprint: self.id.fingerprint.to_string(),
             public_key: hex::encode(self.public.public_key()),
         }

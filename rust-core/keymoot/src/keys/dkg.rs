@@ -12,7 +12,7 @@ use crate::cluster::Cluster;
 use crate::codec::{Decode, Encode, encode};
 use crate::hash::{Digest, Domain};
 use crate::identity::{Identity, Signature};
-use crate::order::{Action, Order};
+use crate::order::{Action, KeyOrder, Order};
 use crate::proof::{Equation, Proof};
 use crate::random::Rng;
 use crate::shamir::{Polynomial, ServerId, Sharing};
@@ -33,15 +33,28 @@ pub async fn create(
     dealing: &[u8],
     rng: &mut Rng,
 ) -> Result<Certificate> {
+    create_by(host, cluster, identity, order, rng, async |key, rounds, rng| match key.imported {
+        Some(_) => import::accept(key, rounds.threshold, rounds.me, dealing),
+        None => kind::generate(key, rounds, rng).await,
+    })
+    .await
+}
+
+/// Checks the order, has `make` produce this server's parts of the key, and certifies them.
+pub(super) async fn create_by<H: Host>(
+    host: &mut H,
+    cluster: &Cluster,
+    identity: &Identity,
+    order: &Order,
+    rng: &mut Rng,
+    make: impl AsyncFnOnce(&KeyOrder, &mut Rounds<'_, H>, &mut Rng) -> Result<(PublicPart, SecretPart)>,
+) -> Result<Certificate> {
     let Action::CreateKey(key) = order.authorize(cluster)? else {
         return Err(Error::invalid("this order does not create a key"));
     };
     let transcript = TRANSCRIPT.hasher().and(&order.digest());
     let mut rounds = Rounds::among(cluster, cluster.id_of(identity)?, host, transcript);
-    let parts = match key.imported {
-        Some(_) => import::accept(key, rounds.threshold, rounds.me, dealing)?,
-        None => kind::generate(key, &mut rounds, rng).await?,
-    };
+    let parts = make(key, &mut rounds, rng).await?;
     certify(rounds, cluster, identity, (&key.name, key.version, key.epoch), parts, rng).await
 }
 

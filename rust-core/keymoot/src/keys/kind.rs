@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use tsify::Tsify;
 
 use super::dkg::share_random;
+use super::joint::{JointPublic, JointSecret};
 use super::{Host, Resharing, Rounds};
 use crate::algebra::{Group, Ristretto, Scalar, Secret};
 use crate::codec::{Decode, Encode, encode};
@@ -25,6 +26,10 @@ pub enum Kind {
     Elgamal,
     Atse,
     Secrets,
+    Gladius,
+    Aes,
+    Hmac,
+    Kmac,
 }
 
 impl Kind {
@@ -36,11 +41,15 @@ impl Kind {
             Self::Elgamal => "elgamal",
             Self::Atse => "atse",
             Self::Secrets => "secrets",
+            Self::Gladius => "gladius",
+            Self::Aes => "aes",
+            Self::Hmac => "hmac",
+            Self::Kmac => "kmac",
         }
     }
 
     /// A ciphertext of a single value starts with its format's version, and then its key's kind.
-    pub(crate) fn check_ciphertext(self, bytes: &[u8]) -> Result<()> {
+    pub fn check_ciphertext(self, bytes: &[u8]) -> Result<()> {
         let is_ours = bytes.get(2) == Some(&(self as u8));
         is_ours.then_some(()).ok_or_else(|| {
             Error::damaged(format!("this is not a ciphertext for a key of kind {}", self.name()))
@@ -57,6 +66,7 @@ pub(crate) enum PublicPart {
     Elgamal(Pinned<Ristretto>),
     Atse(ftkd::key::PublicKey),
     Secrets(Sharing<Ristretto>),
+    Joint(JointPublic),
 }
 
 /// What one server knows of a key in one epoch.
@@ -68,6 +78,7 @@ pub(crate) enum SecretPart {
     Elgamal(Secret<<Ristretto as Group>::Scalar>),
     Atse(ftkd::key::SecretShare),
     Secrets(Secret<<Ristretto as Group>::Scalar>),
+    Joint(JointSecret),
 }
 
 pub(super) async fn generate(
@@ -75,6 +86,9 @@ pub(super) async fn generate(
     rounds: &mut Rounds<'_, impl Host>,
     rng: &mut Rng,
 ) -> Result<(PublicPart, SecretPart)> {
+    if order.parameters.is_some() {
+        return Err(Error::invalid(format!("a key of kind {} has no parameters", order.kind.name())));
+    }
     Ok(match order.kind {
         Kind::Records => {
             let (public, secret) = records::key::generate(rounds, rng).await?;
@@ -100,7 +114,12 @@ pub(super) async fn generate(
             let (sharing, share) = share_random(rounds, rng).await?;
             (PublicPart::Secrets(sharing), SecretPart::Secrets(share))
         }
+        Kind::Gladius | Kind::Aes | Kind::Hmac | Kind::Kmac => return Err(made_jointly()),
     })
+}
+
+fn made_jointly() -> Error {
+    Error::invalid("the shares of a joint key are made by its own scheme")
 }
 
 /// New shares of `public`. A dealer brings `secret`, its share of that same key.
@@ -143,6 +162,7 @@ pub(super) async fn reshare(
             let (sharing, share) = run.exponent(sharing, ristretto).await?;
             (PublicPart::Secrets(sharing), SecretPart::Secrets(share))
         }
+        PublicPart::Joint(_) => return Err(made_jointly()),
     })
 }
 
@@ -155,6 +175,7 @@ impl PublicPart {
             Self::Elgamal(_) => Kind::Elgamal,
             Self::Atse(_) => Kind::Atse,
             Self::Secrets(_) => Kind::Secrets,
+            Self::Joint(key) => key.kind,
         }
     }
 
@@ -165,6 +186,7 @@ impl PublicPart {
             Self::Bls(key) => key.sharing.threshold(),
             Self::Atse(key) => key.s.threshold(),
             Self::Secrets(sharing) => sharing.threshold(),
+            Self::Joint(key) => key.threshold.into(),
         }
     }
 
@@ -176,7 +198,12 @@ impl PublicPart {
             Self::Bls(key) => encode(&key.verifying_key()),
             Self::Atse(key) => encode(&key.constant_terms()),
             Self::Secrets(sharing) => encode(&sharing.public_key()),
+            Self::Joint(key) => key.public_key.clone(),
         }
+    }
+
+    pub(crate) fn joint(&self) -> Option<&JointPublic> {
+        if let Self::Joint(key) = self { Some(key) } else { None }
     }
 
     pub(crate) fn mode(&self) -> Option<Mode> {

@@ -3,6 +3,7 @@
 mod certificate;
 pub(crate) mod dkg;
 mod import;
+pub mod joint;
 mod keyring;
 mod kind;
 mod reshare;
@@ -18,7 +19,7 @@ pub(crate) use kind::{PublicPart, SecretPart};
 pub(crate) use reshare::Resharing;
 pub use reshare::refresh;
 pub use rounds::Host;
-pub(crate) use rounds::Rounds;
+pub use rounds::Rounds;
 pub use share::KeyShare;
 
 #[cfg(test)]

@@ -7,7 +7,7 @@
 //! As in key generation, a dealer who tells servers different things leaves no certificate.
 
 use super::dkg::certify;
-use super::{Certificate, Host, KeyShare, Rounds, kind};
+use super::{Certificate, Host, KeyShare, PublicPart, Rounds, SecretPart, kind};
 use crate::algebra::{Group, Secret};
 use crate::cluster::Cluster;
 use crate::hash::Domain;
@@ -29,6 +29,26 @@ pub async fn refresh(
     old: &Certificate,
     stored_share: &[u8],
     rng: &mut Rng,
+) -> Result<Certificate> {
+    refresh_by(host, cluster, identity, order, (old, stored_share), rng, async |public, secret, run| {
+        kind::reshare(public, secret, run).await
+    })
+    .await
+}
+
+/// Checks the order, has `reshare` produce this server's new parts of the key, and certifies them.
+pub(super) async fn refresh_by<H: Host>(
+    host: &mut H,
+    cluster: &Cluster,
+    identity: &Identity,
+    order: &Order,
+    (old, stored_share): (&Certificate, &[u8]),
+    rng: &mut Rng,
+    reshare: impl AsyncFnOnce(
+        &PublicPart,
+        Option<&SecretPart>,
+        &mut Resharing<'_, H>,
+    ) -> Result<(PublicPart, SecretPart)>,
 ) -> Result<Certificate> {
     let Action::RefreshKey(refresh) = order.authorize(cluster)? else {
         return Err(Error::invalid("this order does not refresh a key"));
@@ -53,7 +73,7 @@ pub async fn refresh(
 
     let rounds = Rounds::among(cluster, me, host, TRANSCRIPT.hasher().and(&order.digest()));
     let mut resharing = Resharing { rounds, dealers, rng };
-    let parts = kind::reshare(&key.public, share.as_ref().map(|share| &share.secret), &mut resharing).await?;
+    let parts = reshare(&key.public, share.as_ref().map(|share| &share.secret), &mut resharing).await?;
     // A certificate lets the old shares be deleted, so this does not rest on the dealers' checks alone.
     if parts.0.public_key() != key.public.public_key() {
         return Err(Error::Aborted("the new shares are not of the same key".into()));
@@ -64,9 +84,9 @@ pub async fn refresh(
 
 /// One run, which moves each of a key's exponents in turn to the servers and threshold of `rounds`.
 pub(crate) struct Resharing<'a, H> {
-    rounds: Rounds<'a, H>,
-    dealers: &'a [ServerId],
-    rng: &'a mut Rng,
+    pub(super) rounds: Rounds<'a, H>,
+    pub(super) dealers: &'a [ServerId],
+    pub(super) rng: &'a mut Rng,
 }
 
 impl<H: Host> Resharing<'_, H> {

@@ -20,7 +20,7 @@ pub trait Host {
 }
 
 /// One run of a protocol among all the servers, as one of them sees it.
-pub(crate) struct Rounds<'a, H> {
+pub struct Rounds<'a, H> {
     pub host: &'a mut H,
     pub me: ServerId,
     pub servers: Vec<ServerId>,

@@ -5,7 +5,7 @@ use super::header::{BatchHeader, BatchId, FileHeader, MAX_LEAVES, Scheme};
 use super::key::{PublicKey, SecretShare};
 use super::receipt::Subject;
 use super::tree::Node;
-use crate::algebra::{G1, G2, Group, Gt, Prepared, Scalar, pairing_product};
+use crate::algebra::{G1, Group, Gt, Prepared, Scalar, pairing_product};
 use crate::codec::{Decode, Encode, decode_via, encode};
 use crate::committee::Committee;
 use crate::dprf::coefficients;

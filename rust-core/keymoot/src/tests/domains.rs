@@ -18,7 +18,7 @@ fn sources(path: &Path) -> Vec<PathBuf> {
 #[test]
 fn no_two_uses_share_a_domain() {
     let mut seen = BTreeMap::new();
-    for path in sources(&Path::new(env!("CARGO_MANIFEST_DIR")).join("src")) {
+    for path in sources(&Path::new(env!("CARGO_MANIFEST_DIR")).join("..")) {
         let source = fs::read_to_string(&path).unwrap().replace("struct Domain(", "");
         for rest in source.split("Domain(").skip(1) {
             let literal = rest.trim_start().strip_prefix('"').and_then(|rest| rest.split_once('"'));

@@ -1,0 +1,11 @@
+//! Which scheme serves which kind of key.
+
+/// Evaluates `$body` with `$S` as the [`keymoot_joint::Scheme`] of `$kind`.
+macro_rules! with_scheme {
+    ($kind:expr, $S:ident => $body:expr) => {
+        match $kind {
+            other => Err(keymoot::Error::invalid(format!("{} is not a kind of joint key", other.name()))),
+        }
+    };
+}
+pub(crate) use with_scheme;
