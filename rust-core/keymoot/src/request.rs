@@ -117,6 +117,11 @@ pub enum Operation {
     DeriveWhole,
     IdentityWrite,
     IdentityRead,
+    Mac,
+    MacVerify,
+    Ctr,
+    BlockEncrypt,
+    BlockDecrypt,
 }
 
 #[derive(Debug, Serialize, Tsify)]

@@ -54,6 +54,12 @@ impl TryFrom<String> for Line {
 }
 decode_via!(Line, String);
 
+impl fmt::Display for Line {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
 /// What a writer says about its data, for the policy to rule on.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Encode, Serialize, Deserialize, Tsify)]
 #[serde(try_from = "BTreeMap<Name, Line>")]

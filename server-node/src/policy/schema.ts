@@ -22,6 +22,11 @@ export const RIGHTS = Object.keys({
   "derive-whole": 1,
   "identity-write": 1,
   "identity-read": 1,
+  mac: 1,
+  "mac-verify": 1,
+  ctr: 1,
+  "block-encrypt": 1,
+  "block-decrypt": 1,
   audit: 1,
 } satisfies Record<Right, 1>) as Right[];
 
