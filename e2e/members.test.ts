@@ -98,7 +98,7 @@ test("a change that would strand a key is refused, and so is a description by ot
   const usurped = wasm.signCluster({ ...later, administrators }, wasm.Identity.parse(usurper.secret));
   const older = cluster.sign({ ...later, number: 1 });
   cluster.write("foreign.json", JSON.stringify({ ...later, id: "0".repeat(32) }));
-  expect((await cluster.keymoot(["cluster", "approve", "foreign.json"])).stderr).toContain(
+  expect((await cluster.keymoot(["cluster", "sign", "foreign.json"])).stderr).toContain(
     "not a later description",
   );
   await cluster.server(1).kill();
@@ -121,8 +121,8 @@ test.skipIf(noSlow)(
   async () => {
     const cluster = await start({ administrators: [2, 2] });
     const check = await USES.records(cluster.admin, "default");
-    const move = async () => cluster.carryOut(await cluster.admin.admin.keys.draftRefresh("default"));
-    const approve = () => succeed(cluster, "cluster approve next.json --identity admin2.identity");
+    const move = () => cluster.admin.admin.moveKeys();
+    const approve = () => succeed(cluster, "cluster sign next.json --identity admin2.identity");
     await newServer(cluster, 4);
     await succeed(cluster, "cluster reshare --add server-4.json --threshold 3 -o next.json");
     await approve();

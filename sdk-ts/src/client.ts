@@ -236,9 +236,11 @@ export class Client {
         }
       };
       const judge = (server: number, answer: Uint8Array) => tasks.offer(handle, server, answer);
+      // A key that has not been moved yet keeps its old threshold, and the new servers cannot speak for it.
+      const threshold = Math.min(this.core.thresholdOf(certificate), this.quorum.threshold);
       try {
         await unlessAborted(
-          this.#requests(() => this.quorum.gather({ ask, judge, costMs: costMs.server, signal })),
+          this.#requests(() => this.quorum.gather({ ask, judge, costMs: costMs.server, threshold, signal })),
           signal,
         );
       } catch (error) {

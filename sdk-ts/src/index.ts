@@ -23,6 +23,7 @@ export type { KeyStatus } from "./admin/holdings.ts";
 export type { Admin, NewKeyOptions } from "./admin/index.ts";
 export type { KeyAdmin, KeyOrderOptions, RefreshOptions } from "./admin/keys.ts";
 export type { MemberChange } from "./admin/members.ts";
+export type { MoveOptions } from "./admin/move.ts";
 export type { ClusterStatus, ServerStatus } from "./admin/status.ts";
 export type { Bytes } from "./bytes.ts";
 export type { RequestOptions } from "./client.ts";

@@ -1,4 +1,4 @@
-import type { KeyInfo, Kind } from "../wasm/keymoot.js";
+import type { ClusterDescription, KeyInfo, Kind } from "../wasm/keymoot.js";
 import type { Client } from "./client.ts";
 import { hasCode, KeymootError } from "./errors.ts";
 import { unlessAborted } from "./net/abort.ts";
@@ -10,6 +10,13 @@ const FRESH_MS = 30_000;
 export interface CertifiedKey {
   info: KeyInfo;
   certificate: Uint8Array;
+}
+
+/** What one server holds. */
+export interface KeyReport {
+  keys: CertifiedKey[];
+  /** It has not been given every key yet. */
+  partial?: boolean;
 }
 
 export interface KeyLookup {
@@ -104,29 +111,30 @@ export class KeyDirectory {
   }
 
   /** One server's keys. A certificate that does not hold may be signed by servers that joined since. */
-  async #ask(link: Link, name: string | undefined, signal: AbortSignal): Promise<CertifiedKey[]> {
-    const { certificates } = await link.call("keys", { name }, { signal });
+  async #ask(link: Link, name: string | undefined, signal: AbortSignal): Promise<KeyReport> {
+    const { certificates, partial } = await link.call("keys", { name }, { signal });
     try {
-      return this.verify(certificates);
+      return { keys: this.verify(certificates), partial };
     } catch {
       await Promise.allSettled([this.#client.follow(link, signal)]);
-      return this.verify(certificates);
+      return { keys: this.verify(certificates), partial };
     }
   }
 
   async #gather(name: string | undefined, signal?: AbortSignal): Promise<CertifiedKey[]> {
-    const found: CertifiedKey[] = [];
-    let missing = this.#client.quorum.threshold;
-    await this.#client.quorum.gather({
+    const { cluster, quorum } = this.#client;
+    const reports: KeyReport[] = [];
+    await quorum.gather({
       ask: (link, signal) => this.#ask(link, name, signal),
-      judge: (_, keys) => {
-        found.push(...keys.filter(({ info }) => name === undefined || info.name === name));
-        return { faults: [], missing: --missing };
+      judge: (_, report) => {
+        reports.push(report);
+        return { faults: [], missing: reportsMissing(cluster, reports) };
       },
       costMs: 0,
       signal,
     });
-    return latestEpochs(found);
+    const found = reports.flatMap(({ keys }) => keys);
+    return latestEpochs(found.filter(({ info }) => name === undefined || info.name === name));
   }
 
   /** Checks the certificates that one server sent. */
@@ -154,6 +162,19 @@ export class KeyDirectory {
     if (keys.length > 0) this.#known.set(name, { keys, at: performance.now() });
     return keys;
   }
+}
+
+/**
+ * How many more servers must report before a key that none has shown can be ruled out. Those that have just
+ * joined know nothing of the keys that have not been moved, so enough of the others must be among them.
+ */
+export function reportsMissing(
+  { threshold, servers, former = [] }: ClusterDescription,
+  reports: KeyReport[],
+): number {
+  const whole = reports.filter(({ partial }) => !partial).length;
+  const lowest = Math.min(threshold, ...former.map((roster) => roster.threshold));
+  return Math.min(Math.max(threshold - reports.length, lowest - whole, 0), servers.length - reports.length);
 }
 
 /** Each key in the latest of its epochs, by name and then oldest first. */

@@ -35,10 +35,24 @@ pub struct ClusterDescription {
     pub signatures: Vec<Endorsement>,
 }
 
+/// Servers whose time is over. Their identities may leak from old machines and backups, so the
+/// administrators set down what their signatures are still good for.
 #[derive(Clone, Encode, Serialize, Deserialize, Tsify)]
 pub struct Roster {
     pub threshold: u8,
     pub servers: Vec<Member>,
+    /// The fingerprints of the keys that existed at the change.
+    #[tsify(type = "string[]")]
+    pub keys: Vec<Digest>,
+    /// Their epochs are below this, and every later refresh is at or above it. So a false epoch of a
+    /// true key never outranks the one that the key has moved to.
+    pub until: u32,
+}
+
+impl Roster {
+    pub(crate) fn covers(&self, fingerprint: &Digest, epoch: u32) -> bool {
+        epoch < self.until && self.keys.contains(fingerprint)
+    }
 }
 
 #[derive(Clone, Encode, Serialize, Deserialize, Tsify)]
@@ -95,8 +109,14 @@ impl Administrators {
         self.members.iter().filter(signed).collect()
     }
 
-    pub(crate) fn check(&self, what: &'static str, digest: &Digest, list: &[Endorsement]) -> Result<()> {
-        let (have, need) = (self.signers(digest, list).len(), self.threshold.into());
+    pub(crate) fn check(
+        &self,
+        what: &'static str,
+        digest: &Digest,
+        list: &[Endorsement],
+        need: u8,
+    ) -> Result<()> {
+        let (have, need) = (self.signers(digest, list).len(), need.into());
         if have < need { Err(Error::Unsigned { what, have, need }) } else { Ok(()) }
     }
 }
@@ -131,6 +151,8 @@ impl TryFrom<ClusterDescription> for Cluster {
             "two servers share a key"
         } else if former.iter().any(|old| !(2..=old.servers.len()).contains(&usize::from(old.threshold))) {
             "a former threshold is out of range"
+        } else if !former.is_sorted_by(|a, b| a.until < b.until) {
+            "the former servers' epochs must rise"
         } else if former
             .iter()
             .flat_map(|old| &old.servers)
@@ -145,7 +167,7 @@ impl TryFrom<ClusterDescription> for Cluster {
         } else {
             let digest = description.digest();
             administrators
-                .check("the cluster description", &digest, &description.signatures)
+                .check("the cluster description", &digest, &description.signatures, administrators.threshold)
                 .map_err(|short| Error::invalid(format!("{short}; any edit voids the signatures")))?;
             return Ok(Self(description));
         };
@@ -170,10 +192,13 @@ impl Cluster {
         &self.0.servers
     }
 
-    /// The threshold and servers as they are, and then as they were before each change.
-    pub(crate) fn rosters(&self) -> impl Iterator<Item = (usize, &[Member])> {
-        let former = self.0.former.iter().map(|old| (old.threshold.into(), old.servers.as_slice()));
-        std::iter::once((self.threshold(), self.servers())).chain(former)
+    /// Oldest first.
+    pub(crate) fn former(&self) -> &[Roster] {
+        &self.0.former
+    }
+
+    pub fn description(&self) -> &ClusterDescription {
+        &self.0
     }
 
     pub fn administrators(&self) -> &Administrators {

@@ -15,6 +15,8 @@ use crate::text::Name;
 
 const ORDER: Domain = Domain("order/v1");
 const VERSION: u16 = 1;
+/// The epochs that one administrator can spend on moving a key.
+const MOVE_EPOCHS: u32 = 1 << 16;
 
 /// An order and the signatures gathered so far. As JSON it is the file that administrators pass around.
 #[derive(Clone, Encode, Serialize, Deserialize, Tsify)]
@@ -81,6 +83,17 @@ pub struct RefreshOrder {
     pub dealers: Vec<ServerId>,
 }
 
+impl RefreshOrder {
+    /// Whether it only takes a key from the former servers to the present ones, as the administrators
+    /// resolved when they signed the description.
+    fn is_move(&self, cluster: &Cluster) -> bool {
+        cluster.former().last().is_some_and(|roster| {
+            roster.covers(&self.fingerprint, self.from)
+                && self.epoch.checked_sub(roster.until).is_some_and(|spent| spent < MOVE_EPOCHS)
+        })
+    }
+}
+
 #[derive(Clone, Encode, Serialize, Deserialize, Tsify)]
 pub struct StateOrder {
     pub name: Name,
@@ -120,10 +133,15 @@ impl Order {
         Ok(signers.into_iter().map(|signer| signer.name.clone()).collect())
     }
 
-    /// The action, if enough of this cluster's administrators have signed for it.
+    /// The action, if enough of this cluster's administrators have signed for it. For a move, one is enough.
     pub fn authorize(&self, cluster: &Cluster) -> Result<&Action> {
         self.check_addressed_to(cluster)?;
-        cluster.administrators().check("the order", &self.digest(), &self.signatures)?;
+        let administrators = cluster.administrators();
+        let need = match &self.action {
+            Action::RefreshKey(refresh) if refresh.is_move(cluster) => 1,
+            _ => administrators.threshold,
+        };
+        administrators.check("the order", &self.digest(), &self.signatures, need)?;
         Ok(&self.action)
     }
 

@@ -1,6 +1,7 @@
 //! What only a key server calls.
 
 use js_sys::{Promise, Uint8Array};
+use keymoot::cluster::ClusterDescription;
 use keymoot::codec::Versioned;
 use keymoot::keys::{self, KeyInfo};
 use keymoot::order::Order;
@@ -39,6 +40,12 @@ pub struct KeyShare(keys::KeyShare);
 
 #[wasm_bindgen]
 impl Core {
+    /// The description, with nothing in it but what is signed and the signatures.
+    #[wasm_bindgen(js_name = signedDescription)]
+    pub fn signed_description(&self) -> Ts<ClusterDescription> {
+        to_js(self.keyring.cluster().description())
+    }
+
     #[wasm_bindgen(js_name = unlockShare)]
     pub fn unlock_share(&self, server: &Identity, stored: &[u8]) -> Result<KeyShare> {
         Ok(KeyShare(keys::KeyShare::unlock(self.keyring.cluster(), &server.0, stored)?))

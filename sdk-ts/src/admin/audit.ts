@@ -1,5 +1,5 @@
 import * as v from "valibot";
-import type { AuditHead } from "../../wasm/keymoot.js";
+import type { AuditHead, Member } from "../../wasm/keymoot.js";
 import type { Client } from "../client.ts";
 import { KeymootError, messageOf, type PlainError } from "../errors.ts";
 import type { Failures } from "../net/failures.ts";
@@ -62,6 +62,7 @@ export class Audit {
       filter[end] === undefined ? undefined : toMilliseconds(filter[end], () => `\`${end}\``),
     );
     const merged = new Map<string, AuditAccess[]>();
+    await this.#client.catchUp(signal);
     const { failures } = await this.#client.quorum.survey(async (link) => {
       const seen = new Map<string, number>();
       for await (const { rows } of pages(link, { principal, key, from, to }, signal)) {
@@ -79,7 +80,14 @@ export class Audit {
     logs: LogCheck[];
     unreached: Unreached[];
   }> {
-    for (const head of saved) this.#client.core.verifyAuditHead(head);
+    await this.#client.catchUp(signal);
+    const { cluster, core } = this.#client;
+    const isIn = ({ servers }: { servers: Member[] }, head: AuditHead): boolean =>
+      servers.some(({ id }) => id === head.server);
+    // The log of a server that has left is out of reach.
+    const hasLeft = (head: AuditHead): boolean =>
+      !isIn(cluster, head) && (cluster.former ?? []).some((roster) => isIn(roster, head));
+    for (const head of saved) if (!hasLeft(head)) core.verifyAuditHead(head);
     const { answers, failures } = await this.#client.quorum.survey((link) =>
       this.#check(
         link,

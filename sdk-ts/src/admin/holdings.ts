@@ -3,7 +3,7 @@
 import type { KeyInfo, KeyState, Order, StateOrder } from "../../wasm/keymoot.js";
 import type { Client } from "../client.ts";
 import { KeymootError } from "../errors.ts";
-import type { CertifiedKey } from "../keys.ts";
+import { type CertifiedKey, type KeyReport, latestEpochs, reportsMissing } from "../keys.ts";
 import type { Result } from "../net/protocol.ts";
 
 /** How far one server's word can raise the next epoch. Without a limit, a liar could use them all up. */
@@ -16,7 +16,7 @@ export interface KeyStatus extends KeyInfo {
 }
 
 /** One server's report. */
-export interface Holdings {
+export interface Holdings extends KeyReport {
   keys: (CertifiedKey & { damaged: boolean })[];
   states: (StateOrder & { order: Order })[];
   /** The highest at which a run was begun. */
@@ -39,6 +39,7 @@ export function checkHoldings({ core, keys }: Client, report: Result<"keys">): H
     keys: held.map((key) => ({ ...key, damaged: report.damaged.includes(key.info.fingerprint) })),
     states,
     epoch: report.epoch,
+    partial: report.partial,
   };
 }
 
@@ -69,10 +70,11 @@ export function stateOf(
 }
 
 /** An epoch that no server has used. An honest one that leads by more is caught up with in later attempts. */
-export function nextEpoch(reports: Holdings[], threshold: number): number {
+export function nextEpoch({ cluster }: Client, reports: Holdings[]): number {
   const claims = reports.map(({ epoch }) => epoch).sort((a, b) => b - a);
-  const believed = Math.min(claims[0] ?? 0, (claims[threshold - 1] ?? 0) + MAX_EPOCH_LEAD);
-  return 1 + Math.max(believed, ...reports.flatMap(({ keys }) => keys.map(({ info }) => info.epoch)));
+  const believed = Math.min(claims[0] ?? 0, (claims[cluster.threshold - 1] ?? 0) + MAX_EPOCH_LEAD);
+  const used = Math.max(believed, ...reports.flatMap(({ keys }) => keys.map(({ info }) => info.epoch)));
+  return Math.max(used + 1, cluster.former?.at(-1)?.until ?? 0);
 }
 
 /** The reports on one key, or on all, by server. It throws unless `needed` servers give one. */
@@ -83,7 +85,7 @@ export async function surveyHoldings(
   signal?: AbortSignal,
 ): Promise<Map<number, Holdings>> {
   await client.catchUp(signal);
-  const { quorum } = client;
+  const { cluster, quorum } = client;
   const { answers, failures } = await quorum.survey(async (link) => {
     const holdings = checkHoldings(client, await link.call("keys", { name }, { signal, timeoutMs: 10_000 }));
     return {
@@ -92,6 +94,29 @@ export async function surveyHoldings(
     };
   });
   signal?.throwIfAborted();
-  quorum.require(needed === "t" ? quorum.threshold : quorum.links.length, failures);
+  const enough = answers.size + reportsMissing(cluster, [...answers.values()]);
+  quorum.require(needed === "t" ? enough : quorum.links.length, failures);
   return answers;
+}
+
+/** Offers a certificate to every server, for those that missed the end of its run. */
+export async function relay(
+  { quorum }: Client,
+  certificate: Uint8Array,
+  signal?: AbortSignal,
+): Promise<void> {
+  await quorum.survey((link) => link.call("certify", { certificate }, { signal }));
+}
+
+/** The reports on every key, once the servers that missed the end of a run have been told of it. */
+export async function settledHoldings(
+  client: Client,
+  needed: "t" | "all",
+  signal?: AbortSignal,
+): Promise<Map<number, Holdings>> {
+  const reports = await surveyHoldings(client, undefined, needed, signal);
+  const keys = latestEpochs([...reports.values()].flatMap((report) => report.keys));
+  const unsettled = keys.filter(({ info }) => holdersOf(reports, info).length < reports.size);
+  for (const { certificate } of unsettled) await relay(client, certificate, signal);
+  return unsettled.length > 0 ? surveyHoldings(client, undefined, needed, signal) : reports;
 }

@@ -18,9 +18,10 @@ import { latestEpochs } from "../keys.ts";
 import { onAbort, unlessAborted } from "../net/abort.ts";
 import { asFailure } from "../net/failures.ts";
 import { nameServers } from "../text.ts";
-import { nextEpoch, surveyHoldings } from "./holdings.ts";
+import { nextEpoch, relay, surveyHoldings } from "./holdings.ts";
 import { KeyAdmin } from "./keys.ts";
 import { draftCluster, type MemberChange } from "./members.ts";
+import { type MoveOptions, moveKeys } from "./move.ts";
 import { type ClusterStatus, surveyStatus } from "./status.ts";
 
 const KEY_GENERATION_MS = 120_000;
@@ -103,11 +104,11 @@ export class Admin {
     const existing = latestEpochs(reports.flatMap(({ keys }) => keys)).at(-1);
     if (existing) {
       // An earlier run may have stopped before every server heard that it had succeeded.
-      await this.#relay(existing.certificate, signal);
+      await relay(this.#client, existing.certificate, signal);
       throw new KeymootError("CONFLICT", `a key named ${name} exists already`);
     }
     return this.#draft({
-      createKey: { ...key, epoch: nextEpoch(reports, this.#client.quorum.threshold) },
+      createKey: { ...key, epoch: nextEpoch(this.#client, reports) },
     });
   }
 
@@ -117,6 +118,14 @@ export class Admin {
    */
   draftCluster(change: MemberChange): Promise<ClusterDescription> {
     return draftCluster(this.#client, change);
+  }
+
+  /**
+   * After a change of the cluster, gives every server a share of every key. It takes all the servers, and
+   * one administrator: the others agreed when they signed the description. It can be run again.
+   */
+  moveKeys(options: MoveOptions = {}): Promise<void> {
+    return moveKeys(this.#client, this, options);
   }
 
   /** The order with this client's signature added. It needs no server. */
@@ -257,10 +266,6 @@ export class Admin {
       "INVALID_INPUT",
       secret ? "the order does not import this key" : "the order imports a key, so give that key too",
     );
-  }
-
-  async #relay(certificate: Uint8Array, signal?: AbortSignal): Promise<void> {
-    await this.#client.quorum.survey((link) => link.call("certify", { certificate }, { signal }));
   }
 }
 

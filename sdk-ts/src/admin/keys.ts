@@ -7,6 +7,7 @@ import {
   holdersOf,
   type KeyStatus,
   nextEpoch,
+  relay,
   stateOf,
   statusOf,
   surveyHoldings,
@@ -24,6 +25,8 @@ export interface KeyOrderOptions {
 export interface RefreshOptions extends KeyOrderOptions {
   /** Servers that are not to deal, such as one that cheated in the last attempt. They still get new shares. */
   without?: number[];
+  /** Which key, in the rare case that an interrupted run left two with one name and version. */
+  fingerprint?: string;
 }
 
 /**
@@ -49,14 +52,15 @@ export class KeyAdmin {
   }
 
   /** New shares of the same key, dealt by the servers whose shares are sound. It takes all the servers. */
-  async draftRefresh(name: string, { version, without = [], signal }: RefreshOptions = {}): Promise<Order> {
+  async draftRefresh(name: string, options: RefreshOptions = {}): Promise<Order> {
+    const { without = [], signal } = options;
     const reports = await this.#settle(name, signal);
     const { core, quorum } = this.#client;
     const stranger = without.find((id) => !quorum.links.some((link) => link.id === id));
     if (stranger !== undefined)
       throw new KeymootError("INVALID_INPUT", `the cluster has no server ${stranger}`);
     const all = [...reports.values()];
-    const { info, certificate } = pick(all, name, version);
+    const { info, certificate } = pick(all, name, options);
     const { fingerprint, epoch: from } = info;
     if (stateOf(all, info).state === "destroyed")
       throw new KeymootError("CONFLICT", `version ${info.version} of key ${name} is destroyed`);
@@ -69,7 +73,7 @@ export class KeyAdmin {
         { servers: [...reports.keys()].filter((id) => !dealers.includes(id)) },
       );
     }
-    const epoch = nextEpoch(all, this.#client.quorum.threshold);
+    const epoch = nextEpoch(this.#client, all);
     return core.draftOrder({
       refreshKey: { name, version: info.version, fingerprint, from, epoch, dealers },
     });
@@ -82,7 +86,7 @@ export class KeyAdmin {
     const latest = versionsIn(all).at(-1);
     if (!latest) throw unknownKey(name);
     const { kind, mode, version } = latest.info;
-    const epoch = nextEpoch(all, this.#client.quorum.threshold);
+    const epoch = nextEpoch(this.#client, all);
     return core.draftOrder({ createKey: { name, kind, mode, version: version + 1, epoch } });
   }
 
@@ -119,7 +123,7 @@ export class KeyAdmin {
     { version, signal }: KeyOrderOptions,
   ): Promise<{ key: Omit<KeyStatus, "moved">; next: Omit<StateOrder, "state"> }> {
     const all = [...(await surveyHoldings(this.#client, name, "t", signal)).values()];
-    const { info } = pick(all, name, version);
+    const { info } = pick(all, name, { version });
     const { number, state } = stateOf(all, info);
     return { key: { ...info, state }, next: { name, version: info.version, number: number + 1 } };
   }
@@ -130,7 +134,7 @@ export class KeyAdmin {
     const all = [...(await survey()).values()];
     const { quorum } = this.#client;
     for (const { info, certificate } of versionsIn(all)) {
-      await quorum.survey((link) => link.call("certify", { certificate }, { signal }));
+      await relay(this.#client, certificate, signal);
       // A server must not get a share without knowing the key's state, or it would obey an older order.
       const { state, order } = stateOf(all, info);
       if (!order || state === "destroyed") continue;
@@ -145,8 +149,11 @@ function versionsIn(reports: Holdings[]): CertifiedKey[] {
   return latestEpochs(reports.flatMap(({ keys }) => keys));
 }
 
-function pick(reports: Holdings[], name: string, version: number | undefined): CertifiedKey {
-  const keys = versionsIn(reports).filter(({ info }) => version === undefined || info.version === version);
+function pick(reports: Holdings[], name: string, { version, fingerprint }: RefreshOptions): CertifiedKey {
+  const keys = versionsIn(reports).filter(
+    ({ info }) =>
+      (version ?? info.version) === info.version && (fingerprint ?? info.fingerprint) === info.fingerprint,
+  );
   const key = keys.at(-1);
   if (!key) throw unknownKey(name, version);
   if (keys.some(({ info }) => info.version !== key.info.version))

@@ -5,7 +5,10 @@ import type { Client } from "../client.ts";
 import { KeymootError } from "../errors.ts";
 import { latestEpochs } from "../keys.ts";
 import { nameServers } from "../text.ts";
-import { holdersOf, stateOf, surveyHoldings } from "./holdings.ts";
+import { holdersOf, nextEpoch, settledHoldings, stateOf } from "./holdings.ts";
+
+/** Room for the refreshes that may still be run while a description waits for its signatures. */
+const SPARE_EPOCHS = 100;
 
 export interface MemberChange {
   /** The ids of the servers that leave. They need not be up. */
@@ -19,7 +22,7 @@ export interface MemberChange {
 /** The next description, unsigned. It throws if any key could not be moved to it. */
 export async function draftCluster(client: Client, change: MemberChange): Promise<ClusterDescription> {
   const { remove = [], add = [], signal } = change;
-  const reports = await surveyHoldings(client, undefined, "t", signal);
+  const reports = await settledHoldings(client, "t", signal);
   const { cluster, core } = client;
   const stranger = remove.find((id) => !cluster.servers.some((server) => server.id === id));
   if (stranger !== undefined)
@@ -28,7 +31,15 @@ export async function draftCluster(client: Client, change: MemberChange): Promis
   if (remove.length + add.length === 0 && threshold === cluster.threshold)
     throw new KeymootError("INVALID_INPUT", "this changes neither the servers nor the threshold");
 
-  const former = [...(cluster.former ?? []), { threshold: cluster.threshold, servers: cluster.servers }];
+  const all = [...reports.values()];
+  const keys = latestEpochs(all.flatMap((report) => report.keys));
+  const outgoing = {
+    threshold: cluster.threshold,
+    servers: cluster.servers,
+    keys: keys.map(({ info }) => info.fingerprint),
+    until: nextEpoch(client, all) + SPARE_EPOCHS,
+  };
+  const former = [...(cluster.former ?? []), outgoing];
   const lastId = Math.max(...former.flatMap(({ servers }) => servers.map(({ id }) => id)));
   const staying = cluster.servers.filter(({ id }) => !remove.includes(id));
   const servers = [...staying, ...add.map(({ url, identity }, i) => ({ id: lastId + 1 + i, url, identity }))];
@@ -44,21 +55,24 @@ export async function draftCluster(client: Client, change: MemberChange): Promis
     const message = `moving a key takes every server that stays, and there is no answer from ${nameServers(silent)}`;
     throw new KeymootError("NO_QUORUM", message, { servers: silent });
   }
-  const all = [...reports.values()];
-  for (const { info, certificate } of latestEpochs(all.flatMap(({ keys }) => keys))) {
-    const [dealers, needed] = [
-      holdersOf(reports, info).filter((id) => !remove.includes(id)),
-      core.thresholdOf(certificate),
-    ];
-    if (dealers.length < needed && stateOf(all, info).state !== "destroyed") {
-      throw new KeymootError(
+  for (const { info, certificate } of keys.filter((key) => stateOf(all, key.info).state !== "destroyed")) {
+    const stranded = (why: string): KeymootError =>
+      new KeymootError(
         "CONFLICT",
-        `version ${info.version} of key ${info.name} could not be moved: that takes ${needed} sound shares on ` +
-          `servers that stay, and they have ${dealers.length}. Nothing has changed`,
+        `version ${info.version} of key ${info.name} could not be moved: ${why}. Nothing has changed`,
       );
-    }
+    const dealers = holdersOf(reports, info).filter((id) => !remove.includes(id));
+    const needed = core.thresholdOf(certificate);
+    if (dealers.length < needed)
+      throw stranded(
+        `that takes ${needed} sound shares on servers that stay, and they have ${dealers.length}`,
+      );
+    if (info.kind === "gladius" && servers.length < 2 * threshold - 1)
+      throw stranded(
+        `a gladius key needs 2t - 1 = ${2 * threshold - 1} servers, and this leaves ${servers.length}`,
+      );
   }
-  // A key may still be made before the servers take up the change.
+  // Clients hear of the change from these.
   if (staying.length < cluster.threshold)
     throw new KeymootError("INVALID_INPUT", `at least ${cluster.threshold} servers must stay in one change`);
   return next;

@@ -19,6 +19,8 @@ export interface Question<A> {
   judge(server: number, answer: A): Verdict | Promise<Verdict>;
   /** A guess at a server's time to answer. At 0, every server is asked at once. */
   costMs: number;
+  /** How many answers may be enough, if that is not the cluster's threshold. */
+  threshold?: number;
   signal?: AbortSignal;
 }
 

@@ -55,6 +55,8 @@ export const CALLS = {
       damaged: v.optional(v.array(text(64)), []),
       /** The latest order on the state of each version that has had one. */
       states: v.optional(v.array(opaque<Order>()), []),
+      /** It lacks some key from before the last change of servers, so its silence on a key means nothing. */
+      partial: v.optional(v.boolean()),
     }),
   },
   /** The description that the server runs with, if its number is above `after`. */

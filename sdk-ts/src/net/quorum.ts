@@ -23,7 +23,7 @@ export class Quorum {
    * Resolves once `judge` wants no more answers.
    */
   gather<A>(question: Question<A>): Promise<void> {
-    return new Gathering(question, this.#ranking, this.threshold).run();
+    return new Gathering(question, this.#ranking, question.threshold ?? this.threshold).run();
   }
 
   /** The `t` servers that the next request will go to first. */

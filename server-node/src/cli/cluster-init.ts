@@ -1,8 +1,9 @@
-// How the first cluster.json is drafted, and gathers its administrators' signatures.
+// How the first cluster.json is drafted, and how any description gathers its administrators' signatures.
 
 import { createHash, randomBytes } from "node:crypto";
+import { isDeepStrictEqual } from "node:util";
 import { type ClusterDescription, KeymootError } from "@keymoot/sdk";
-import { loadCore, messageOf, parseJson, using, wasm } from "@keymoot/sdk/internal";
+import { isSuccessor, loadCore, messageOf, openCluster, parseJson, using, wasm } from "@keymoot/sdk/internal";
 import { writeOutput } from "./output.ts";
 import { print, printTable } from "./report.ts";
 import { readServerDescription } from "./server-init.ts";
@@ -36,11 +37,37 @@ export async function initCluster(files: string[], flags: ClusterFlags, identity
   await signAndSave(draft, identity, flags.output, true);
 }
 
-export function signCluster(file: string, identity: string): Promise<void> {
-  return signAndSave(parseJson(file, readText(file)) as ClusterDescription, identity, file, false);
+/** `known` reads the description in use, which only a change is compared with. */
+export async function signCluster(
+  file: string,
+  identity: string,
+  known: () => ClusterDescription,
+): Promise<void> {
+  const draft = parseJson(file, readText(file)) as ClusterDescription;
+  await loadCore();
+  shortfallOf(draft);
+  if (draft.number > 1 && !continues((await openCluster(known())).cluster, draft)) {
+    throw new KeymootError(
+      "WRONG_CLUSTER",
+      `${file} is not a later description of this cluster, with its administrators and its history`,
+    );
+  }
+  await signAndSave(draft, identity, file, false);
 }
 
-async function signAndSave(
+/** A draft that rewrote the history could have former servers certify a false key, or void a true one. */
+function continues(known: ClusterDescription, draft: ClusterDescription): boolean {
+  const [history, claimed] = [known.former ?? [], draft.former ?? []];
+  const rosterOf = ({ threshold, servers }: Pick<ClusterDescription, "threshold" | "servers">): string =>
+    [threshold, ...servers.map(({ identity }) => identity)].join();
+  return (
+    isSuccessor(known, draft) &&
+    isDeepStrictEqual(claimed.slice(0, history.length), history) &&
+    rosterOf(claimed[history.length] ?? draft) === rosterOf(known)
+  );
+}
+
+export async function signAndSave(
   draft: ClusterDescription,
   identity: string,
   file: string,
@@ -52,16 +79,24 @@ async function signAndSave(
   const text = `${JSON.stringify(signed, null, 2)}\n`;
   await writeOutput(file, [text], { exclusive });
 
-  const { id, threshold, servers, administrators } = signed;
+  const { id, threshold, servers, administrators, former } = signed;
+  const outgoing = former?.at(-1);
+  const leaving = outgoing?.servers.filter((old) => !servers.some(({ id }) => id === old.id)) ?? [];
   print(
     `cluster ${id}: any ${threshold} of ${servers.length} servers; a change takes ${administrators.threshold} of ${administrators.members.length} administrators`,
   );
   printTable([
     ...servers.map(({ id, url, identity }) => [`server ${id}`, url, identity]),
     ...administrators.members.map(({ name, identity }) => ["administrator", name, identity]),
+    ...leaving.map(({ id, url, identity }) => [`server ${id} leaves`, url, identity]),
+    ...(outgoing?.keys ?? []).map((fingerprint) => ["key", "to be moved", fingerprint]),
   ]);
   if (lacking) return print(`${lacking}\nPass ${file} on for \`keymoot cluster sign\`.`);
   print(`${file} is complete. Its SHA-256 is ${createHash("sha256").update(text).digest("hex")}`);
+  if (outgoing)
+    return print(
+      "Start the new servers with it, restart the others in turn, and run `keymoot cluster move`.",
+    );
   print(
     "It is the root of trust: every server and client must get it, or that hash, by a way that you trust.",
   );

@@ -65,3 +65,8 @@ function parseRange(text: string): [number, number] {
     throw new InvalidArgumentError("It must be A:B in whole numbers, with A ≤ B. Either may be left out.");
   return range;
 }
+
+/** For an option that takes several, or is repeated. */
+export function wholeNumbers(text: string, others: number[] = []): number[] {
+  return [...others, wholeNumber(text)];
+}

@@ -62,7 +62,11 @@ impl Certificate {
         cluster.check_owns("the key", self.outcome.cluster)?;
         let digest = self.outcome.digest();
         let mut refusal = Error::damaged("the key's certificate is damaged: not every server has signed it");
-        for (place, (threshold, servers)) in cluster.rosters().enumerate() {
+        for former in std::iter::once(None).chain(cluster.former().iter().map(Some)) {
+            let (threshold, servers) = match former {
+                Some(roster) => (roster.threshold.into(), roster.servers.as_slice()),
+                None => (cluster.threshold(), cluster.servers()),
+            };
             let signed_by_all = self.signatures.len() == servers.len()
                 && servers
                     .iter()
@@ -72,13 +76,14 @@ impl Certificate {
                 continue;
             }
             let key = Key::new(&self.outcome)?;
-            // Too few shares would combine into noise, and a file sealed with that could never be read.
-            if key.threshold() == threshold {
-                return Ok(Key { former: place > 0, ..key });
-            }
-            refusal = Error::invalid(
-                "the key was shared with another threshold than the cluster description gives",
-            );
+            refusal = if key.threshold() != threshold {
+                // Too few shares would combine into noise, and a file sealed with that could never be read.
+                Error::invalid("the key was shared with another threshold than the cluster description gives")
+            } else if former.is_some_and(|roster| !roster.covers(&key.id.fingerprint, key.epoch)) {
+                Error::damaged("the key's certificate is by former servers, and not of their time")
+            } else {
+                return Ok(Key { former: former.is_some(), ..key });
+            };
         }
         Err(refusal)
     }

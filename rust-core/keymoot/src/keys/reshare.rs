@@ -61,6 +61,9 @@ pub(super) async fn refresh_by<H: Host>(
     if refresh.epoch <= refresh.from {
         return Err(Error::invalid("a refresh must lead to a higher epoch"));
     }
+    if cluster.former().last().is_some_and(|roster| refresh.epoch < roster.until) {
+        return Err(Error::invalid("this order is from before the servers changed: draft a new one"));
+    }
     if dealers.len() < key.public.threshold() || !dealers.is_sorted_by(|a, b| a < b) {
         return Err(Error::invalid("a refresh needs as many dealers as the threshold, in rising order"));
     }

@@ -1,7 +1,7 @@
 import type { Command } from "commander";
 import type { ClusterFlags } from "../cluster-init.ts";
 import { wholeNumber } from "../options.ts";
-import { readSetting } from "../setting.ts";
+import { readCluster, readSetting } from "../setting.ts";
 
 /** Gives the `cluster` command, for others to add to. */
 export function addClusterCommands(program: Command): Command {
@@ -23,9 +23,11 @@ export function addClusterCommands(program: Command): Command {
     );
   cluster
     .command("sign <file>")
-    .description("add your signature to a new cluster.json, offline")
+    .description("add your signature to a new description, or to a change of the one in use, offline")
     .action(async (file: string, _: unknown, command: Command) =>
-      (await import("../cluster-init.ts")).signCluster(file, readSetting(command, "identity")),
+      (await import("../cluster-init.ts")).signCluster(file, readSetting(command, "identity"), () =>
+        readCluster(command),
+      ),
     );
   return cluster;
 }

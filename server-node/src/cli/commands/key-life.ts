@@ -2,7 +2,7 @@
 
 import { type KeyInfo, type Keymoot, KeymootError } from "@keymoot/sdk";
 import { type Command, Option } from "commander";
-import { wholeNumber } from "../options.ts";
+import { wholeNumber, wholeNumbers } from "../options.ts";
 import { withClient } from "../setting.ts";
 import { type OrderFlags, orderOption, submit } from "./orders.ts";
 
@@ -31,11 +31,7 @@ export function addKeyLifeCommands(key: Command): void {
 
   add("refresh", "give every server a new share of the same key; repairs a damaged or lost one", refresh)
     .addOption(versionOption("only this version (default: every one)"))
-    .option(
-      "--without <server>",
-      "a server that is not to deal; may be repeated",
-      (id: string, ids: number[] = []) => [...ids, wholeNumber(id)],
-    );
+    .option("--without <server>", "a server that is not to deal; may be repeated", wholeNumbers);
   add("rotate", "make a new version of a key; the old ones still decrypt", async (kms, name, flags) =>
     submit(kms, await kms.admin.keys.draftRotation(name), flags),
   );

@@ -5,14 +5,15 @@ use futures::future::join_all;
 use rand_core::SeedableRng;
 
 use crate::algebra::{Group, Ristretto, Secret};
-use crate::cluster::{Cluster, Member, Roster};
+use crate::cluster::{Administrator, Cluster, Member, Roster};
 use crate::codec::encode;
 use crate::identity::Identity;
+use crate::keys::certificate::Outcome;
 use crate::keys::{self, Certificate, KeyShare, Keyring, Kind, PublicPart, SecretPart};
 use crate::order::{Action, Order, RefreshOrder};
 use crate::random::{self, Rng};
 use crate::shamir::{Lagrange, Polynomial, ServerId};
-use crate::testing::{Network, Tamper, TestCluster, assert_refused, rng, server};
+use crate::testing::{Network, Tamper, TestCluster, assert_refused, rng, server, text};
 use crate::{Error, Result};
 
 type Exponent = <Ristretto as Group>::Scalar;
@@ -44,7 +45,7 @@ impl World {
             version: key.id.version,
             fingerprint: key.id.fingerprint,
             from: key.epoch,
-            epoch: key.epoch + 1,
+            epoch: self.cluster.description.former.last().map_or(0, |old| old.until).max(key.epoch + 1),
             dealers: dealers.iter().copied().map(server).collect(),
         };
         edit(&mut refresh);
@@ -95,9 +96,14 @@ impl World {
 
     /// Takes server 2 away for good, adds the servers `added`, and sets the threshold.
     fn change(&mut self, added: &[u16], t: u8) {
+        let key = self.old.certificate.verify(self.cluster.cluster()).unwrap();
         let TestCluster { description, servers, admin, keyring } = &mut self.cluster;
-        let (threshold, old) = (description.threshold, description.servers.clone());
-        description.former.push(Roster { threshold, servers: old });
+        description.former.push(Roster {
+            threshold: description.threshold,
+            servers: description.servers.clone(),
+            keys: vec![key.id.fingerprint],
+            until: key.epoch + 100,
+        });
         description.servers.remove(1);
         servers.remove(1);
         for &id in added {
@@ -273,6 +279,65 @@ fn former_servers_are_signed_for_and_keep_their_ids() {
         world.old.certificate.verify(&world.cluster.edited(|new| new.former.clear()).unwrap()),
         "not every",
     );
+}
+
+#[test]
+fn former_servers_certify_no_other_key_and_no_later_epoch() {
+    let mut world = World::new(Kind::Secrets, 2, 3);
+    let forge = |edit: fn(&mut Outcome)| {
+        let mut outcome = world.old.certificate.outcome.clone();
+        edit(&mut outcome);
+        let signatures = world.cluster.servers.iter().map(|server| server.sign(&outcome.digest())).collect();
+        Certificate { outcome, signatures }
+    };
+    let (same, next_version, later) =
+        (forge(|_| {}), forge(|key| key.version = 2), forge(|key| key.epoch = 101));
+    let another = world.cluster.create_key(Kind::Secrets, &mut world.rng).certificate;
+    let refreshed_since_the_draft = world.refresh(&[1, 2]).certificate;
+    world.change(&[4], 2);
+    let cluster = world.cluster.cluster();
+    for true_one in [same, refreshed_since_the_draft] {
+        assert!(true_one.verify(cluster).unwrap().is_former());
+    }
+    for false_one in [another, next_version, later] {
+        assert_refused(false_one.verify(cluster), "not of their time");
+    }
+
+    let mut widened = world.cluster.description.clone();
+    widened.former[0].until += 1;
+    assert_refused(Cluster::try_from(widened), "voids the signatures");
+    assert_refused(world.cluster.edited(|new| new.former.push(new.former[0].clone())), "must rise");
+    // An epoch that the former servers could outrank.
+    let early = world.order(&[1, 3], |order| order.epoch = 100);
+    assert_refused(world.run(&Network::default(), &early).remove(0), "before the servers changed");
+}
+
+#[test]
+fn one_administrator_may_order_a_move_and_no_other_refresh() {
+    let mut world = World::new(Kind::Secrets, 2, 3);
+    world.change(&[4], 2);
+    let (mut description, second) = (world.cluster.description.clone(), Identity::generate(&mut world.rng));
+    description
+        .administrators
+        .members
+        .push(Administrator { name: text("second"), identity: *second.public() });
+    description.administrators.threshold = 2;
+    for administrator in [&world.cluster.admin, &second] {
+        description.sign(administrator).unwrap();
+    }
+    let cluster = Cluster::try_from(description).unwrap();
+
+    let mut moving = world.order(&[1, 3], |_| {});
+    assert!(moving.authorize(&cluster).is_ok());
+    moving.signatures.clear();
+    for refused in [
+        moving,
+        world.order(&[1, 3], |order| (order.from, order.epoch) = (101, 102)),
+        world.order(&[1, 3], |order| order.epoch = u32::MAX),
+        world.order(&[1, 3], |order| order.fingerprint.0[0] ^= 1),
+    ] {
+        assert_refused(refused.authorize(&cluster), "signatures");
+    }
 }
 
 fn survives_every_crash(mut world: World, servers: [u16; 3]) {
