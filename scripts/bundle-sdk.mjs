@@ -9,6 +9,7 @@ import { allowRequire } from "./commonjs.mjs";
 import { root } from "./run.mjs";
 
 const sdk = join(root, "sdk-ts");
+const jointWasm = join(sdk, "wasm/joint-client_bg.wasm");
 
 /** @type {import("esbuild").BuildOptions & { metafile: true }} */
 const common = { absWorkingDir: sdk, bundle: true, target: "es2023", logLevel: "warning", metafile: true };
@@ -42,7 +43,13 @@ async function forNode() {
     banner: { js: "const require = process.getBuiltinModule;" },
     define: { "process.env.WS_NO_BUFFER_UTIL": "true", "process.env.WS_NO_UTF_8_VALIDATE": "true" },
     minifySyntax: true,
-    plugins: [embed({ wasm: readFileSync(wasm, "base64"), worker: worker.outputFiles[0]?.text })],
+    plugins: [
+      embed({
+        wasm: readFileSync(wasm, "base64"),
+        "joint-wasm": readFileSync(jointWasm, "base64"),
+        worker: worker.outputFiles[0]?.text,
+      }),
+    ],
   });
   copyFileSync(wasm, join(sdk, "dist/node/keymoot.wasm"));
   return [worker, main].flatMap(({ metafile }) => Object.keys(metafile.inputs));
@@ -65,7 +72,8 @@ async function forBrowser() {
     plugins: [bindings],
   });
   const embedded = {
-    wasm: gzipSync(readFileSync(wasm), { level: 9 }).toString("base64"),
+    wasm: gzipped(wasm),
+    "joint-wasm": gzipped(jointWasm),
     worker: readFileSync(outfile, "utf8"),
   };
   const main = await build({
@@ -78,6 +86,11 @@ async function forBrowser() {
   });
   copyFileSync(wasm, join(sdk, "dist/browser/keymoot.wasm"));
   return [worker, main].flatMap(({ metafile }) => Object.keys(metafile.inputs));
+}
+
+/** In base64. @param {string} file */
+function gzipped(file) {
+  return gzipSync(readFileSync(file), { level: 9 }).toString("base64");
 }
 
 /**

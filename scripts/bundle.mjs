@@ -1,6 +1,6 @@
 // Compiles the TypeScript packages into their dist folders, each only if its inputs have changed.
 
-import { existsSync, mkdirSync, readdirSync, rmSync } from "node:fs";
+import { copyFileSync, existsSync, mkdirSync, readdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { build } from "esbuild";
 import { bundleSdk } from "./bundle-sdk.mjs";
@@ -62,14 +62,16 @@ await workspace("sdk-ts", ["sdk-ts/wasm", "scripts/bundle-sdk.mjs"], () =>
   Promise.all([bundleSdk(), declare("sdk-ts")]),
 );
 
-await workspace("server-node", [], async () => {
+await workspace("server-node", ["sdk-ts/wasm/joint-server_bg.wasm"], async () => {
   const entryPoints = {
     index: "server-node/src/index.ts",
     cli: "server-node/src/cli/main.ts",
     "crypto-worker": "server-node/src/server/crypto-worker.ts",
+    "joint-worker": "server-node/src/joint/worker.ts",
     "store-worker": "server-node/src/store/worker.ts",
   };
   await Promise.all([build({ ...forNode, entryPoints, outdir: "server-node/dist" }), declare("server-node")]);
+  copyFileSync(join(root, "sdk-ts/wasm/joint-server_bg.wasm"), join(root, "server-node/dist/joint.wasm"));
   allowRequire("server-node/dist/index", "server-node/dist/index");
 });
 

@@ -2,11 +2,12 @@ import pLimit from "p-limit";
 import { type ClusterDescription, type Core, Identity } from "../wasm/keymoot.js";
 import { type ClusterInput, openCluster, openSuccessor } from "./cluster.ts";
 import { type ErrorCode, hasCode, KeymootError } from "./errors.ts";
-import { KeyDirectory } from "./keys.ts";
+import { type CertifiedKey, KeyDirectory } from "./keys.ts";
 import { unlessAborted } from "./net/abort.ts";
+import type { ParamsFor } from "./net/connection.ts";
 import { Credentials, type GetGrant } from "./net/credentials.ts";
-import { Link } from "./net/link.ts";
-import { MAX_REASON } from "./net/protocol.ts";
+import { type CallOptions, deadlineFor, Link } from "./net/link.ts";
+import { MAX_REASON, newCallId, type Result } from "./net/protocol.ts";
 import { Quorum, type QuorumOptions } from "./net/quorum.ts";
 import { Engine } from "./threads/engine.ts";
 import type { Outcomes } from "./threads/tasks.ts";
@@ -40,6 +41,16 @@ export interface ExchangeOptions extends RequestOptions {
   certificate: Uint8Array;
   /** Rough guesses at the time that the whole job takes here, and this request at a server. */
   costMs: { client: number; server: number };
+}
+
+/** A key in one epoch, and a way to call a server that may not have heard of that epoch yet. */
+export interface Epoch extends CertifiedKey {
+  call<M extends "evaluate" | "compute" | "attachment">(
+    link: Link,
+    method: M,
+    params: ParamsFor<M>,
+    options: CallOptions,
+  ): Promise<Result<M>>;
 }
 
 /** All that depends on one description of the cluster. */
@@ -177,25 +188,46 @@ export class Client {
     return agreed;
   }
 
-  /** Runs one request, and runs it again in the new epoch if its key turns out to have been refreshed. */
-  async exchange<P extends keyof Outcomes>(
+  /** Prepares a request, gathers and checks `t` shares, and combines them. */
+  exchange<P extends keyof Outcomes>(
     protocol: P,
     args: Parameters<Core[P]> | (() => Parameters<Core[P]>),
     options: ExchangeOptions,
   ): Promise<Outcomes[P]> {
+    return this.inCurrentEpoch(options, (epoch) =>
+      this.#attempt(protocol, typeof args === "function" ? args() : args, options, epoch),
+    );
+  }
+
+  /** Runs one request, and runs it again in the new epoch if its key turns out to have been refreshed. */
+  async inCurrentEpoch<T>(
+    options: Omit<ExchangeOptions, "costMs">,
+    attempt: (epoch: Epoch) => Promise<T>,
+  ): Promise<T> {
+    const { reason, signal } = options;
+    if (reason !== undefined && (typeof reason !== "string" || reason.length > MAX_REASON)) {
+      throw new KeymootError("INVALID_INPUT", `a reason is a string of at most ${MAX_REASON} characters`);
+    }
     let key = this.keys.current(options.certificate);
     for (let epochs = 1; ; epochs++) {
       const { info, certificate } = key;
       const view = this.#view;
       let missed = false;
-      try {
-        const given = typeof args === "function" ? args() : args;
-        return await this.#attempt(protocol, given, { ...options, certificate }, () => {
+      const call: Epoch["call"] = async (link, method, params, deadline) => {
+        try {
+          return await link.call(method, params, deadline);
+        } catch (error) {
+          if (!hasCode(error, "UNKNOWN_KEY")) throw error;
           missed = true;
-        });
+          await link.call("certify", { certificate }, deadline);
+          return link.call(method, params, deadline);
+        }
+      };
+      try {
+        return await attempt({ ...key, call });
       } catch (error) {
         if (!missed || epochs === MAX_EPOCHS) throw error;
-        const keys = await this.keys.reload(info.name, options.signal).catch((outage: unknown) => {
+        const keys = await this.keys.reload(info.name, signal).catch((outage: unknown) => {
           // That the servers have moved on from an epoch says nothing of the key.
           throw hasCode(error, "UNKNOWN_KEY") ? outage : error;
         });
@@ -206,42 +238,32 @@ export class Client {
     }
   }
 
-  /** Prepares a request, gathers and checks `t` shares, and combines them. `onMiss`: a server lacks this epoch. */
+  /** Runs `request` once few enough others are at the servers. */
+  inTurn<T>(signal: AbortSignal | undefined, request: () => Promise<T>): Promise<T> {
+    return unlessAborted(this.#requests(request), signal);
+  }
+
   #attempt<P extends keyof Outcomes>(
     protocol: P,
     args: Parameters<Core[P]>,
-    options: ExchangeOptions,
-    onMiss: () => void,
+    { signal, reason, costMs }: ExchangeOptions,
+    { certificate, call }: Epoch,
   ): Promise<Outcomes[P]> {
-    const { signal, reason, certificate, costMs } = options;
-    if (reason !== undefined && (typeof reason !== "string" || reason.length > MAX_REASON)) {
-      throw new KeymootError("INVALID_INPUT", `a reason is a string of at most ${MAX_REASON} characters`);
-    }
     return this.engine.run(costMs.client, async (tasks) => {
       signal?.throwIfAborted();
       const { handle, request, vouches } = await tasks.begin(protocol, args, certificate);
-      const plain = { request, call: crypto.getRandomValues(new BigUint64Array(1)).join(), reason };
+      const plain = { request, call: newCallId(), reason };
       const params = vouches
         ? async (binding: Uint8Array) => ({ ...plain, voucher: await tasks.voucher(handle, binding) })
         : plain;
-      const ask = async (link: Link, signal: AbortSignal): Promise<Uint8Array> => {
-        const deadline = { signal, timeoutMs: 10_000 + 20 * costMs.server };
-        try {
-          return await link.call("evaluate", params, deadline);
-        } catch (error) {
-          if (!hasCode(error, "UNKNOWN_KEY")) throw error;
-          onMiss();
-          await link.call("certify", { certificate }, deadline);
-          return link.call("evaluate", params, deadline);
-        }
-      };
+      const ask = (link: Link, signal: AbortSignal): Promise<Uint8Array> =>
+        call(link, "evaluate", params, { signal, timeoutMs: deadlineFor(costMs.server) });
       const judge = (server: number, answer: Uint8Array) => tasks.offer(handle, server, answer);
       // A key that has not been moved yet keeps its old threshold, and the new servers cannot speak for it.
-      const threshold = Math.min(this.core.thresholdOf(certificate), this.quorum.threshold);
+      const needed = Math.min(this.core.thresholdOf(certificate), this.quorum.threshold);
       try {
-        await unlessAborted(
-          this.#requests(() => this.quorum.gather({ ask, judge, costMs: costMs.server, threshold, signal })),
-          signal,
+        await this.inTurn(signal, () =>
+          this.quorum.gather({ ask, judge, costMs: costMs.server, needed, signal }),
         );
       } catch (error) {
         await Promise.allSettled([tasks.abandon(handle)]);

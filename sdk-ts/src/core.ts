@@ -1,4 +1,4 @@
-import { compileCore } from "#platform";
+import { compileEmbedded } from "#platform";
 import init from "../wasm/keymoot.js";
 import { KeymootError, messageOf } from "./errors.ts";
 
@@ -13,12 +13,12 @@ export function loadCore(precompiled?: WebAssembly.Module): Promise<WebAssembly.
     throw new KeymootError("INVALID_INPUT", "`wasm` must be the SDK's keymoot.wasm, as a WebAssembly.Module");
   }
   loading ??= (async () => {
-    const module = precompiled ?? (await compileCore());
+    const module = precompiled ?? (await compileEmbedded((await import("embedded:wasm")).default));
     await init({ module_or_path: module });
     return module;
   })().catch((cause: unknown) => {
     loading = undefined;
-    throw explain(cause, precompiled !== undefined);
+    throw explainLoadFailure(cause, precompiled !== undefined);
   });
   return loading;
 }
@@ -31,7 +31,7 @@ function isCore(module: unknown): boolean {
   );
 }
 
-function explain(cause: unknown, precompiled: boolean): KeymootError {
+export function explainLoadFailure(cause: unknown, precompiled: boolean): KeymootError {
   const why = messageOf(cause);
   // Browsers differ in the class of this error, and agree only in naming the policy.
   if (/Content.Security.Policy|CSP/i.test(why)) {

@@ -1,5 +1,6 @@
 // What the key server shares with the SDK. It is no part of the SDK's interface, and changes freely.
 
+export * as jointWasm from "../wasm/joint-server.js";
 export * as wasm from "../wasm/keymoot.js";
 export { AUDIT_DETAIL, type AuditDetail, chainHash } from "./admin/entry.ts";
 export { isSuccessor, type OpenCluster, openCluster, parseJson } from "./cluster.ts";
@@ -10,7 +11,16 @@ export { Channel, MAX_MESSAGE } from "./net/channel.ts";
 export { Connection } from "./net/connection.ts";
 export { Credentials } from "./net/credentials.ts";
 export { Link } from "./net/link.ts";
-export { type AuditRow, CALL, CALLS, type Method, type Params, type Result, time } from "./net/protocol.ts";
+export {
+  type AuditRow,
+  CALL,
+  CALLS,
+  type Method,
+  type Params,
+  REPLY,
+  type Result,
+  time,
+} from "./net/protocol.ts";
 export { Frames, MAX_FRAME } from "./net/socket.ts";
 export { coreCount, spawnThread } from "./platform/node.ts";
 export { parentThread } from "./platform/node-parent.ts";

@@ -40,6 +40,8 @@ interface ApplyOptions extends Options {
 export interface NewKeyOptions extends ApplyOptions {
   /** For an OPRF key: which of RFC 9497's modes its outputs follow. `"oprf"`, mode 0, by default. */
   mode?: Mode;
+  /** For a `gladius`, `aes` or `kmac` key: which variant of its kind. */
+  parameters?: string;
 }
 
 /**
@@ -92,11 +94,15 @@ export class Admin {
   }
 
   /** An order to generate a key, or to import `secret`. Either takes all the servers. */
-  async draftKey(name: string, kind: Kind, { signal, mode, secret }: NewKeyOptions = {}): Promise<Order> {
+  async draftKey(
+    name: string,
+    kind: Kind,
+    { signal, mode, parameters, secret }: NewKeyOptions = {},
+  ): Promise<Order> {
     const { core } = this.#client;
     if (mode !== undefined && kind !== "oprf")
       throw new KeymootError("INVALID_INPUT", "only an OPRF key has a mode");
-    const key: KeyOrder = { name, kind, version: 1, epoch: 1, mode };
+    const key: KeyOrder = { name, kind, version: 1, epoch: 1, mode, parameters };
     checkSecret(secret);
     if (secret) key.imported = wiping(core.dealKey(key, secret)).publicKey;
     this.#draft({ createKey: key });

@@ -85,9 +85,9 @@ export class KeyAdmin {
     const all = [...(await this.#settle(name, signal)).values()];
     const latest = versionsIn(all).at(-1);
     if (!latest) throw unknownKey(name);
-    const { kind, mode, version } = latest.info;
+    const { kind, mode, parameters, version } = latest.info;
     const epoch = nextEpoch(this.#client, all);
-    return core.draftOrder({ createKey: { name, kind, mode, version: version + 1, epoch } });
+    return core.draftOrder({ createKey: { name, kind, mode, parameters, version: version + 1, epoch } });
   }
 
   /** Has the servers refuse every request for a version. They keep its shares. */

@@ -16,6 +16,7 @@ export class Channel {
   limit = MAX_MESSAGE;
   readonly #frames: Frames;
   readonly #session: Session;
+  #handedOver = false;
 
   private constructor(frames: Frames, session: Session) {
     this.#frames = frames;
@@ -68,8 +69,14 @@ export class Channel {
     } catch (error) {
       throw new KeymootError("UNAVAILABLE", messageOf(error));
     } finally {
-      this.#frames.close("the connection was closed");
+      if (!this.#handedOver) this.#frames.close("the connection was closed");
       this.#session.free();
     }
+  }
+
+  /** The socket, for another protocol. It stays open when the caller leaves `messages`, as it now must. */
+  handOver(): Frames {
+    this.#handedOver = true;
+    return this.#frames;
   }
 }

@@ -19,8 +19,10 @@ export interface Question<A> {
   judge(server: number, answer: A): Verdict | Promise<Verdict>;
   /** A guess at a server's time to answer. At 0, every server is asked at once. */
   costMs: number;
-  /** How many answers may be enough, if that is not the cluster's threshold. */
-  threshold?: number;
+  /** How many good answers may be enough, if that is not the cluster's threshold. */
+  needed?: number;
+  /** Servers that have failed already, and are not to be asked. */
+  failures?: Failures;
   signal?: AbortSignal;
 }
 
@@ -35,7 +37,7 @@ export class Gathering<A> {
   readonly #unasked: Link[];
   readonly #awaited = new Map<number, "due" | "late">();
   readonly #unjudged: [server: number, answer: A][] = [];
-  readonly #failures: Failures = new Map();
+  readonly #failures: Failures;
 
   readonly #done = new AbortController();
   readonly #timers: ReturnType<typeof setTimeout>[] = [];
@@ -45,9 +47,11 @@ export class Gathering<A> {
   constructor(question: Question<A>, ranking: Ranking, threshold: number) {
     this.#question = question;
     this.#ranking = ranking;
-    this.#threshold = threshold;
-    this.#unasked = ranking.bestFirst();
-    this.#total = this.#unasked.length;
+    this.#threshold = question.needed ?? threshold;
+    this.#failures = new Map(question.failures);
+    const links = ranking.bestFirst();
+    this.#unasked = links.filter(({ id }) => !this.#failures.has(id));
+    this.#total = links.length;
   }
 
   async run(): Promise<void> {

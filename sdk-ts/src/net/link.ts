@@ -12,6 +12,11 @@ export interface CallOptions {
   timeoutMs?: number;
 }
 
+/** How long to wait for a call that should take a server about `costMs`. */
+export function deadlineFor(costMs: number): number {
+  return DEFAULT_TIMEOUT_MS + 20 * costMs;
+}
+
 /** The way to one server. It connects when needed, reconnects, and renews an expired grant. */
 export class Link {
   readonly server: Member;

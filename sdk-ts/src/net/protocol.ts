@@ -20,6 +20,10 @@ const opaque = <T>() => v.custom<T>((value) => typeof value === "object" && valu
 
 export const MAX_REASON = 500;
 
+export function newCallId(): string {
+  return crypto.getRandomValues(new BigUint64Array(1)).join();
+}
+
 /** One entry of one server's audit log, exactly as it is stored and hashed. */
 const auditRow = v.object({
   position: count,
@@ -75,6 +79,27 @@ export const CALLS = {
     }),
     result: bytes,
   },
+  /** Which process this connection has reached, among a server's replicas. */
+  seat: { params: v.object({}), result: v.object({ instance: text(64) }) },
+  /** A request for a joint key. `seats` are its members, in rising order, and `secret` is for this one alone. */
+  compute: {
+    params: v.object({
+      request: bytes,
+      secret: bytes,
+      fingerprint: text(64),
+      seats: v.pipe(v.array(v.object({ server: count, instance: text(64) })), v.maxLength(64)),
+      call: text(64),
+      reason: v.optional(text(MAX_REASON)),
+    }),
+    result: bytes,
+  },
+  /** Takes back a `compute` of this connection, unless its members have begun on it. */
+  withdraw: { params: v.object({ call: text(64) }), result: v.object({}) },
+  /** A page of the public data that is stored beside a joint key's share. */
+  attachment: {
+    params: v.object({ certificate: bytes, offset: count }),
+    result: v.object({ page: bytes, more: v.boolean() }),
+  },
   /** `dealing` holds this server's share, if the order imports a key. */
   createKey: {
     params: v.object({ order: opaque<Order>(), dealing: v.optional(bytes) }),
@@ -98,6 +123,18 @@ export const CALLS = {
       to: v.optional(time),
     }),
     result: v.object({ head: opaque<AuditHead>(), rows: v.array(auditRow), next: count }),
+  },
+  /** From one server to another: turns this connection into a lane of a sitting, if it has reached `instance`. */
+  lane: {
+    params: v.object({
+      sitting: text(64),
+      instance: text(64),
+      keys: v.pipe(
+        bytes,
+        v.check((keys) => keys.length === 64),
+      ),
+    }),
+    result: v.object({ taken: v.boolean() }),
   },
   /** From one server to another: message number `step` of a multi-round protocol. */
   peer: { params: v.object({ run: text(64), step: count, message: bytes }), result: v.object({}) },

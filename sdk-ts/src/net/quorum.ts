@@ -23,12 +23,17 @@ export class Quorum {
    * Resolves once `judge` wants no more answers.
    */
   gather<A>(question: Question<A>): Promise<void> {
-    return new Gathering(question, this.#ranking, question.threshold ?? this.threshold).run();
+    return new Gathering(question, this.#ranking, this.threshold).run();
   }
 
   /** The `t` servers that the next request will go to first. */
   likely(): Uint16Array {
     return Uint16Array.from(this.#ranking.bestFirst().slice(0, this.threshold), ({ id }) => id);
+  }
+
+  /** Has a server asked last for a while. */
+  penalise(server: number): void {
+    this.#ranking.penalise(server);
   }
 
   /** Asks every server, for reports and for changes that must reach all. */

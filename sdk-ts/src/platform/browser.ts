@@ -5,8 +5,8 @@ export { spawnThread } from "./browser-thread.ts";
 /** Whether this thread also draws a page, and so must never be kept busy. */
 export const drawsPage: boolean = true;
 
-export async function compileCore(): Promise<WebAssembly.Module> {
-  const text = atob((await import("embedded:wasm")).default);
+export async function compileEmbedded(base64: string): Promise<WebAssembly.Module> {
+  const text = atob(base64);
   const gzipped = new Uint8Array(text.length);
   for (let i = 0; i < text.length; i++) gzipped[i] = text.charCodeAt(i);
   const bytes = new Blob([gzipped]).stream().pipeThrough(new DecompressionStream("gzip"));

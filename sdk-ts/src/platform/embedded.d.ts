@@ -6,6 +6,12 @@ declare module "embedded:wasm" {
   export default base64;
 }
 
+declare module "embedded:joint-wasm" {
+  /** The client's side of joint keys, in the same form. */
+  const base64: string;
+  export default base64;
+}
+
 declare module "embedded:worker" {
   /** The worker's whole program. */
   const source: string;

@@ -10,8 +10,8 @@ export { setImmediate as nextTask } from "node:timers/promises";
 /** Whether this thread also draws a page, and so must never be kept busy. */
 export const drawsPage: boolean = false;
 
-export async function compileCore(): Promise<WebAssembly.Module> {
-  return WebAssembly.compile(Buffer.from((await import("embedded:wasm")).default, "base64"));
+export function compileEmbedded(base64: string): Promise<WebAssembly.Module> {
+  return WebAssembly.compile(Buffer.from(base64, "base64"));
 }
 
 /** An idle connection does not keep the process alive; the deadline of a call in progress does. */

@@ -14,6 +14,11 @@ export class Handles<T> {
     return item;
   }
 
+  /** As `take`, for a handle that may be gone. */
+  remove(handle: number): T | undefined {
+    return this.#items.has(handle) ? this.take(handle) : undefined;
+  }
+
   take(handle: number): T {
     const item = this.get(handle);
     this.#items.delete(handle);

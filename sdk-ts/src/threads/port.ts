@@ -48,6 +48,8 @@ export function talk<Api extends object>(port: Port, local: object): BirpcReturn
         handler(message);
       }),
     timeout: -1,
+    // A function of this name is on a hot path, and is called without waiting for it.
+    eventNames: ["deliver" as keyof Api],
     serialize: ({ e, ...rest }: Envelope) =>
       e instanceof KeymootError ? { ...rest, plain: e.toJSON() } : { ...rest, e },
     deserialize: ({ plain, ...rest }: Envelope) => (plain ? { ...rest, e: KeymootError.from(plain) } : rest),

@@ -9,19 +9,13 @@ import {
   type WorkerSetup,
   wasm,
 } from "@keymoot/sdk/internal";
+import type { ProtocolHost } from "./post-office.ts";
 
 /** How long a share stays decrypted, so that one which was deleted does not linger here. */
 const UNLOCKED_MS = 10_000;
 
 export interface CryptoSetup extends WorkerSetup {
   identity: string;
-}
-
-/** What a multi-round protocol needs from the server's main thread. */
-export interface ProtocolHost {
-  send(run: string, to: number, message: Uint8Array): void;
-  receive(run: string, from: number): Promise<Uint8Array>;
-  persist(key: wasm.KeyInfo, storedShare: Uint8Array): Promise<void>;
 }
 
 function createCrypto(setup: CryptoSetup, host: Remote<ProtocolHost>) {

@@ -31,11 +31,11 @@ export function evaluate(
 }
 
 /** Gives the encrypted share only once the policy allows the access and the log holds it. */
-async function admit(
+export async function admit(
   { policies, keys, audit }: Services,
   principal: Principal,
   access: wasm.Access,
-  { call, reason }: Params<"evaluate">,
+  { call, reason }: Pick<Params<"evaluate">, "call" | "reason">,
 ): Promise<Uint8Array> {
   const { operation, elements, file, inputs, recipient, caller } = access.usage;
   const key = access.key.name;

@@ -2,6 +2,7 @@
 
 import { KeymootError } from "@keymoot/sdk";
 import { hasCode, type Method, type Params, type Result } from "@keymoot/sdk/internal";
+import { attachment, compute, withdraw } from "../joint/handlers.ts";
 import { authorize } from "../policy/authorize.ts";
 import type { Caller } from "./caller.ts";
 import { evaluate } from "./evaluate.ts";
@@ -9,7 +10,7 @@ import { createKey, refreshKey, setKeyState } from "./key-orders.ts";
 import type { Services } from "./services.ts";
 
 export type Handlers = {
-  [M in Exclude<Method, "hello">]: (
+  [M in Exclude<Method, "hello" | "lane">]: (
     services: Services,
     caller: Caller,
     params: Params<M>,
@@ -18,6 +19,11 @@ export type Handlers = {
 
 export const HANDLERS: Handlers = {
   evaluate,
+  compute,
+  withdraw,
+  attachment,
+
+  seat: async ({ hall }) => ({ instance: hall.instance }),
 
   async status({ audit, policies }, caller) {
     // Other servers ask often, and only to compare policies.

@@ -12,15 +12,16 @@ import {
   talk,
   wasm,
 } from "@keymoot/sdk/internal";
+import { Hall } from "../joint/hall.ts";
 import type { StoreApi, StoreSetup } from "../store/worker.ts";
 import { AuditLog } from "./audit-log.ts";
 import type { Context } from "./context.ts";
-import type { CryptoApi, CryptoSetup, ProtocolHost } from "./crypto-worker.ts";
+import type { CryptoApi, CryptoSetup } from "./crypto-worker.ts";
 import { addRoutes, createApp } from "./gateway.ts";
 import { KeyShelf } from "./key-shelf.ts";
 import { addressOf, type ServerOptions, type Tls } from "./options.ts";
 import { PolicyKeeper } from "./policy-keeper.ts";
-import { PostOffice } from "./post-office.ts";
+import { PostOffice, type ProtocolHost } from "./post-office.ts";
 import type { Services } from "./services.ts";
 import { SharedMail } from "./shared-mail.ts";
 import { Traffic, within } from "./traffic.ts";
@@ -98,18 +99,21 @@ export async function startServer(options: ServerOptions): Promise<RunningServer
       () => policies.close(),
     );
     const post = new PostOffice(peers, mail);
+    const host: ProtocolHost = {
+      send: (run, to, message) => post.send(run, to, message),
+      receive: (run, from) => post.receive(run, from),
+      persist: (key, share) => keys.saveShare(key, share),
+    };
+    const hall = new Hall(context, { identity: options.identity, keys, host, metrics });
     const crypto = new ThreadPool<CryptoApi>({
       size: coreCount(),
       spawn: () => spawnThread(new URL("./crypto-worker.js", import.meta.url)),
       setup: { ...shared, identity: options.identity } satisfies CryptoSetup,
-      parent: {
-        send: (run, to, message) => post.send(run, to, message),
-        receive: (run, from) => post.receive(run, from),
-        persist: (key, share) => keys.saveShare(key, share),
-      } satisfies ProtocolHost,
+      parent: host,
     });
     cleanups.push(
       () => crypto.close(),
+      () => hall.close(),
       () => metrics?.close(),
       () => app.close(),
     );
@@ -121,6 +125,7 @@ export async function startServer(options: ServerOptions): Promise<RunningServer
       policies,
       post,
       crypto,
+      hall,
       traffic,
       metrics,
       generating: new Map(),

@@ -2,6 +2,7 @@
 
 import { KeymootError } from "@keymoot/sdk";
 import { hasCode, type Params, type Remote, type wasm } from "@keymoot/sdk/internal";
+import { isJoint } from "../joint/hall.ts";
 import type { CryptoApi } from "./crypto-worker.ts";
 import type { Services } from "./services.ts";
 
@@ -27,12 +28,14 @@ export async function createKey(
     const { order, digest } = status;
     if (!("createKey" in order.action))
       throw new KeymootError("INVALID_INPUT", "this order does not create a key");
-    const { name, kind, version, imported } = order.action.createKey;
+    const { name, kind, version, epoch, imported } = order.action.createKey;
     if (imported) release = await reserve(services, imported, name);
     await keys.beginGeneration(order.action.createKey);
     const operation = version === 1 ? "create-key" : "rotate-key";
     const deed = { name, version, operation, note: `${kind} key${imported ? ", imported" : ""}` };
-    return await runProtocol(services, status, deed, (worker) => worker.createKey(digest, order, dealing));
+    return await runProtocol(services, status, deed, { kind, epoch }, (worker) =>
+      worker.createKey(digest, order, dealing),
+    );
   } finally {
     dealing.fill(0);
     release?.();
@@ -80,7 +83,7 @@ export async function refreshKey(
   });
   const share = (await keys.beginRefresh(order.action.refreshKey)) ?? new Uint8Array();
   const note = `epoch ${from} to ${epoch}, dealt by servers ${dealers.join(", ")}`;
-  return runProtocol(services, status, { name, version, operation: "refresh-key", note }, (worker) =>
+  return runProtocol(services, status, { name, version, operation: "refresh-key", note }, old, (worker) =>
     worker.refreshKey(digest, order, certificate.slice(), share),
   );
 }
@@ -99,14 +102,19 @@ async function runProtocol(
   services: Services,
   status: wasm.OrderStatus,
   deed: Deed,
-  protocol: (worker: Remote<CryptoApi>) => Promise<Uint8Array>,
+  { kind, epoch }: Pick<wasm.KeyInfo, "kind" | "epoch">,
+  protocol: (worker: Remote<Pick<CryptoApi, "createKey" | "refreshKey">>) => Promise<Uint8Array>,
 ): Promise<Uint8Array> {
-  const { keys, post, crypto, generating } = services;
+  const { keys, post, crypto, hall, generating } = services;
   const [key, stop] = [`${deed.name} ${deed.version}`, new AbortController()];
   generating.get(key)?.abort(new KeymootError("CONFLICT", "a later order for this key took over"));
   generating.set(key, stop);
   try {
-    const certificate = await post.during(status.digest, stop, () => crypto.run(protocol));
+    const certificate = await post.during(status.digest, stop, () =>
+      isJoint(kind)
+        ? hall.carryOut(status.digest, { name: deed.name, version: deed.version, epoch }, protocol)
+        : crypto.run(protocol),
+    );
     await record(services, status, deed);
     await keys.certify(certificate);
     return certificate;

@@ -63,7 +63,10 @@ export class KeyShelf {
   reload(only?: string): Promise<void> {
     return this.#inTurn(async () => {
       const readAt = performance.now();
-      const { keys, states } = await this.#context.store.loadKeys(only);
+      const large = [...this.#byName.values()].flatMap(({ epochs }) => epochs.filter(isLarge));
+      const known = large.map(({ name, version, epoch }) => ({ name, version, epoch }));
+      const { keys, states } = await this.#context.store.loadKeys(only, known);
+      for (const key of keys) if (key.share?.length === 0) key.share = this.#find(key)?.share;
       const entries = new Map<string, Entry>();
       const entryOf = (name: string): Entry => {
         const entry: Entry = entries.get(name) ?? { epochs: [], states: new Map(), readAt };
@@ -96,7 +99,7 @@ export class KeyShelf {
   }
 
   /** The encrypted share that a request is for. */
-  async shareFor({ key, epoch, kind }: wasm.Access): Promise<Uint8Array> {
+  async shareFor({ key, epoch, kind }: Pick<wasm.Access, "key" | "epoch" | "kind">): Promise<Uint8Array> {
     const [{ name }, wanted] = [key, { ...key, epoch }];
     if (!this.#find(wanted)?.info) await briefly(this.reload(name));
     else if (performance.now() - Number(this.#byName.get(name)?.readAt) > FRESH_MS) {
@@ -258,12 +261,17 @@ function isEpoch(a: KeyEpoch, b: KeyEpoch): boolean {
   return a.version === b.version && a.epoch === b.epoch;
 }
 
+/** Such a share is read from the store once, and not at every look at its key. */
+function isLarge({ share, fingerprint }: Shelved): boolean {
+  return fingerprint !== undefined && Number(share?.length) > 1 << 20;
+}
+
 function isUsable(key: Shelved): key is Shelved & { share: Uint8Array } {
   return key.share !== undefined && key.fingerprint === key.info?.fingerprint;
 }
 
 function same(a: Uint8Array | undefined, b: Uint8Array | undefined): boolean {
-  return a && b ? Buffer.compare(a, b) === 0 : a === b;
+  return a === b || (a !== undefined && b !== undefined && Buffer.compare(a, b) === 0);
 }
 
 /** Waits for a read, but not for long, and does not mind if it fails. */

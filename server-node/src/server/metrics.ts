@@ -4,6 +4,7 @@ import { KeymootError } from "@keymoot/sdk";
 import { CALLS } from "@keymoot/sdk/internal";
 import Fastify from "fastify";
 import { Counter, collectDefaultMetrics, Gauge, Histogram, Registry } from "prom-client";
+import type { Cost, Job } from "../joint/worker.ts";
 import type { Address } from "./options.ts";
 import type { Services } from "./services.ts";
 
@@ -25,6 +26,16 @@ export class Metrics {
     buckets: SECONDS,
     registers: [this.#registry],
   });
+
+  readonly #rounds = this.#jointCounter("rounds", "Rounds of joint computations");
+  readonly #bytes = this.#jointCounter("sent_bytes", "Bytes that joint computations sent to other servers");
+  readonly #jobs = this.#jointCounter("jobs", "Joint computations");
+
+  spent(job: Job, { rounds, bytes }: Cost): void {
+    this.#jobs.inc({ work: job });
+    this.#rounds.inc({ work: job }, rounds);
+    this.#bytes.inc({ work: job }, bytes);
+  }
 
   /** Counts and times one call. */
   watch(name: string, answer: Promise<unknown>): void {
@@ -56,6 +67,15 @@ export class Metrics {
 
   close(): Promise<void> {
     return this.#app.close();
+  }
+
+  #jointCounter(name: string, help: string): Counter<"work"> {
+    return new Counter({
+      name: `keymoot_joint_${name}_total`,
+      help: `${help}, by work: create, refresh, open, fill or serve`,
+      labelNames: ["work"],
+      registers: [this.#registry],
+    });
   }
 
   #gauge(name: string, help: string, read: () => number | Promise<number>): void {

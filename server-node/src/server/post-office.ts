@@ -1,11 +1,18 @@
 import { KeymootError } from "@keymoot/sdk";
-import { type Link, messageOf, type Params } from "@keymoot/sdk/internal";
+import { type Link, messageOf, type Params, type wasm } from "@keymoot/sdk/internal";
 import type { SharedMail } from "./shared-mail.ts";
 
 /** How long a protocol waits for one message. */
 const ROUND_MS = 30_000;
 /** Messages from one server that may wait unread. It may be ahead of this one, but not by much. */
 const MAX_UNREAD = 32;
+
+/** What a multi-round protocol needs from the server's main thread. */
+export interface ProtocolHost {
+  send(run: string, to: number, message: Uint8Array): void;
+  receive(run: string, from: number): Promise<Uint8Array>;
+  persist(key: wasm.KeyInfo, storedShare: Uint8Array): Promise<void>;
+}
 
 interface Run {
   sent: Map<number, number>;

@@ -1,4 +1,5 @@
 import type { ThreadPool } from "@keymoot/sdk/internal";
+import type { Hall } from "../joint/hall.ts";
 import type { AuditLog } from "./audit-log.ts";
 import type { Context } from "./context.ts";
 import type { CryptoApi } from "./crypto-worker.ts";
@@ -15,6 +16,7 @@ export interface Services extends Context {
   keys: KeyShelf;
   post: PostOffice;
   crypto: ThreadPool<CryptoApi>;
+  hall: Hall;
   traffic: Traffic;
   metrics?: Metrics;
   /** Generations and refreshes in progress, by the key's name and version. */

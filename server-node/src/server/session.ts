@@ -1,6 +1,7 @@
 import { KeymootError } from "@keymoot/sdk";
 import { CALL, CALLS, Channel, type Frames, hasCode, MAX_MESSAGE, messageOf } from "@keymoot/sdk/internal";
 import * as v from "valibot";
+import { acceptLane } from "../joint/handlers.ts";
 import { type Caller, CallerId } from "./caller.ts";
 import { HANDLERS } from "./handlers.ts";
 import type { Services } from "./services.ts";
@@ -65,6 +66,10 @@ export async function serveSession(
     const inProgress = new Set<Promise<void>>();
     for await (const message of channel.messages()) {
       const { id, method, params } = v.parse(CALL, message, { message: "a malformed call" });
+      if (method === "lane") {
+        const lane = v.parse(CALLS.lane.params, params, { message: "a malformed call" });
+        return acceptLane(services, await identify(), channel, id, lane);
+      }
       if (!services.traffic.begin(visit, method)) continue;
       const answering = answer(method, params);
       services.metrics?.watch(method, answering);

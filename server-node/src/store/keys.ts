@@ -11,7 +11,7 @@ export type StoredState = Tables["key_states"];
 /** What the store offers for keys. */
 export function keyCalls(db: Database) {
   return {
-    loadKeys: (name?: string) => loadKeys(db, name),
+    loadKeys: (name?: string, known: KeyEpoch[] = []) => loadKeys(db, name, known),
     /** False if the epoch is taken. */
     addAttempt: (key: KeyEpoch) => addAttempt(db, key),
     saveShare: (key: KeyEpoch, share: Uint8Array) => saveShare(db, key, share),
@@ -24,14 +24,22 @@ export function keyCalls(db: Database) {
   };
 }
 
-/** Of one name, or of all. Both lists are oldest first. */
-async function loadKeys(db: Database, name?: string): Promise<{ keys: StoredKey[]; states: StoredState[] }> {
+/** Of one name, or of all. Both lists are oldest first. A share that is `known` and still there comes empty. */
+async function loadKeys(
+  db: Database,
+  name: string | undefined,
+  known: KeyEpoch[],
+): Promise<{ keys: StoredKey[]; states: StoredState[] }> {
   const bytes = (text: string | null): Uint8Array | undefined =>
-    text ? new Uint8Array(Buffer.from(text, "base64")) : undefined;
+    text === null ? undefined : new Uint8Array(Buffer.from(text, "base64"));
   const filter = name === undefined ? {} : { name };
   const rows = await db
     .selectFrom("keys")
-    .selectAll()
+    .select(["name", "version", "epoch", "certificate"])
+    .select((row) => {
+      const isKnown = row.or(known.map((key) => row.and({ ...key }))).and("share", "is not", null);
+      return row.case().when(isKnown).then("").else(row.ref("share")).end().as("share");
+    })
     .where((row) => row.and(filter))
     .orderBy("epoch")
     .execute();
