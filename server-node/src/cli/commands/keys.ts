@@ -6,10 +6,18 @@ import { withClient } from "../setting.ts";
 import { addKeyLifeCommands } from "./key-life.ts";
 import { type OrderFlags, orderOption, submit } from "./orders.ts";
 
-const KINDS = Object.keys({ records: 1, oprf: 1, bls: 1, elgamal: 1, atse: 1, secrets: 1 } satisfies Record<
-  Kind,
-  1
->);
+const KINDS = Object.keys({
+  records: 1,
+  oprf: 1,
+  bls: 1,
+  elgamal: 1,
+  atse: 1,
+  secrets: 1,
+  gladius: 1,
+  aes: 1,
+  hmac: 1,
+  kmac: 1,
+} satisfies Record<Kind, 1>);
 /** By name, or by RFC 9497's number. */
 const MODES: Record<string, Mode> = { oprf: "oprf", voprf: "voprf", 0: "oprf", 1: "voprf" };
 
