@@ -1,3 +1,5 @@
+import { sweepAfter } from "./sweeper.ts";
+
 /** What a member may send ahead of this one. */
 const MAX_UNREAD = { pieces: 1024, bytes: 128 << 20 };
 
@@ -26,6 +28,7 @@ export class Inbox {
       if (piece) {
         this.#held.pieces--;
         this.#held.bytes -= piece.length;
+        sweepAfter(piece.length);
         return piece;
       }
       await new Promise<void>((resolve) => {

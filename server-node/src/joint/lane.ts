@@ -9,6 +9,7 @@ import { CALLS, Channel, Frames, MAX_FRAME, MAX_MESSAGE, REPLY, type wasm } from
 import * as v from "valibot";
 import WebSocket from "ws";
 import type { Context } from "../server/context.ts";
+import { sweepAfter } from "./sweeper.ts";
 
 const CIPHER = "aes-256-gcm";
 const TAG_BYTES = 16;
@@ -16,6 +17,9 @@ const TAG_BYTES = 16;
 const MAX_DIALS = 64;
 /** A peer that leaves this much unread is cut off. */
 const MAX_BACKLOG = 16 * MAX_MESSAGE;
+
+/** Where frames are joined. A new buffer for each message would cost more than the cipher does. */
+const assembly = Buffer.allocUnsafeSlow(MAX_MESSAGE);
 
 /** One way of a lane. */
 class Direction {
@@ -33,7 +37,7 @@ class Direction {
   }
 }
 
-/** A message is a byte that gives its type, the ciphertext and the tag, in full frames and one that is not. */
+/** A message is the ciphertext, the tag and a byte that gives its type, in full frames and one that is not. */
 export class Lane {
   readonly #frames: Frames;
   readonly #outward: Direction;
@@ -78,11 +82,14 @@ export class Lane {
 
   send(type: number, message: Uint8Array): void {
     if (this.#frames.backlog > MAX_BACKLOG) throw new Error("it does not read");
-    const head = Uint8Array.of(type);
-    const cipher = createCipheriv(CIPHER, this.#outward.key, this.#outward.nextNonce()).setAAD(head);
-    const sealed = Buffer.concat([head, cipher.update(message), cipher.final(), cipher.getAuthTag()]);
-    for (let at = 0; at <= sealed.length; at += MAX_FRAME)
-      this.#frames.send(sealed.subarray(at, at + MAX_FRAME));
+    sweepAfter(message.length);
+    const label = Uint8Array.of(type);
+    const cipher = createCipheriv(CIPHER, this.#outward.key, this.#outward.nextNonce()).setAAD(label);
+    let rest = cipher.update(message);
+    for (; rest.length >= MAX_FRAME; rest = rest.subarray(MAX_FRAME))
+      this.#frames.send(rest.subarray(0, MAX_FRAME));
+    const tail = Buffer.concat([rest, cipher.final(), cipher.getAuthTag(), label]);
+    for (let at = 0; at <= tail.length; at += MAX_FRAME) this.#frames.send(tail.subarray(at, at + MAX_FRAME));
   }
 
   async receive(): Promise<[type: number, message: Buffer]> {
@@ -91,14 +98,20 @@ export class Lane {
       if (frames.push(await this.#frames.next()) * MAX_FRAME > MAX_MESSAGE)
         throw new Error("it sent too much");
     } while (frames.at(-1)?.length === MAX_FRAME);
-    const sealed = Buffer.concat(frames);
+    let length = 0;
+    for (const frame of frames) {
+      assembly.set(frame, length);
+      length += frame.length;
+    }
+    const sealed = assembly.subarray(0, length);
     const decipher = createDecipheriv(CIPHER, this.#inward.key, this.#inward.nextNonce(), {
       authTagLength: TAG_BYTES,
     });
-    decipher.setAAD(sealed.subarray(0, 1)).setAuthTag(sealed.subarray(1).subarray(-TAG_BYTES));
-    const message = decipher.update(sealed.subarray(1, -TAG_BYTES));
+    decipher.setAAD(sealed.subarray(-1)).setAuthTag(sealed.subarray(-1 - TAG_BYTES, -1));
+    const message = decipher.update(sealed.subarray(0, -1 - TAG_BYTES));
     decipher.final();
-    return [sealed.readUInt8(0), message];
+    sweepAfter(length);
+    return [sealed.readUInt8(length - 1), message];
   }
 
   close(): void {
