@@ -9,6 +9,7 @@ afterEach(() => void vi.useRealTimers());
 
 const BEHAVIOURS = {
   well: () => Promise.resolve(),
+  busy: () => new Promise((resolve) => setTimeout(resolve, 3000)),
   hung: () => new Promise(() => {}),
   dead: () => Promise.reject(new KeymootError("UNAVAILABLE", "refused")),
 };
@@ -16,7 +17,7 @@ const BEHAVIOURS = {
 /** Gives a function that puts one question to 2 of these servers, and tells how it went. */
 function quorumOf(...servers) {
   const quorum = new Quorum(
-    servers.map((_, i) => ({ id: i + 1 })),
+    servers.map((_, i) => ({ id: i + 1, call: BEHAVIOURS[servers[i] === "hung" ? "hung" : "well"] })),
     2,
     { prefer: [1, 2, 3] },
   );
@@ -57,6 +58,11 @@ test.each([5, 2000])(
     expect(await ask(costMs)).toEqual({ asked: [2, 3], ms: 0 });
   },
 );
+
+test("a server that answers pings may take its time over a costly request, but not for ever", async () => {
+  expect(await quorumOf("busy", "well", "well")(1000)).toEqual({ asked: [1, 2], ms: 3000 });
+  expect(await quorumOf("busy", "well", "well")(100)).toEqual({ asked: [1, 2, 3], ms: 1600 });
+});
 
 test("a hung server does not hold up the news that there is no quorum", async () => {
   const { error, ms } = await quorumOf("dead", "dead", "hung")();

@@ -4,8 +4,8 @@ import type { Call, Target } from "../../wasm/joint-client.js";
 import type { Client, Epoch, RequestOptions } from "../client.ts";
 import { KeymootError } from "../errors.ts";
 import { asFailure, type Failures } from "../net/failures.ts";
-import { deadlineFor, type Link } from "../net/link.ts";
-import { newCallId } from "../net/protocol.ts";
+import type { Link } from "../net/link.ts";
+import { deadlineFor, newCallId } from "../net/protocol.ts";
 import type { Quorum } from "../net/quorum.ts";
 import { type JointModule, loadJointModule } from "./module.ts";
 
@@ -97,7 +97,7 @@ async function takeSeats(
 ): Promise<Seat[]> {
   const seats: Seat[] = [];
   await quorum.gather({
-    ask: async (link, signal) => ({ link, ...(await link.call("seat", {}, { signal })) }),
+    ask: async (link, signal) => ({ link, ...(await link.call("ping", {}, { signal })) }),
     judge: (_, seat) => ({ faults: [], missing: needed - seats.push(seat) }),
     costMs: 1,
     needed,

@@ -3,13 +3,13 @@ import { KeymootError } from "../errors.ts";
 import { onAbort } from "./abort.ts";
 import { asFailure, commonRefusal, type Failures, noQuorum } from "./failures.ts";
 import type { Link } from "./link.ts";
+import { deadlineFor } from "./protocol.ts";
 import type { Ranking } from "./ranking.ts";
 
-/**
- * How long a server may take before another is asked too: over a cheap request, and over any.
- * It is also what a hung server adds to a request.
- */
-const PATIENCE_MS = { least: 400, most: 750 };
+/** How long a server may take over a cheap request before another is asked too, and over a ping. */
+const PATIENCE_MS = { answer: 400, ping: 350 };
+/** How many times its guessed cost a request may take, on a server that shows signs of life. */
+const SLACK = 12;
 /** Once a quorum is out of reach, how long to wait for the rest, to name all that are missing. */
 const GRACE_MS = 500;
 
@@ -98,11 +98,7 @@ export class Gathering<A> {
   async #ask(link: Link): Promise<void> {
     const { ask, costMs } = this.#question;
     this.#awaited.set(link.id, "due");
-    this.#after(Math.min(PATIENCE_MS.least + 2 * costMs, PATIENCE_MS.most), () => {
-      if (!this.#awaited.has(link.id)) return;
-      this.#awaited.set(link.id, "late");
-      this.#ranking.penalise(link.id);
-    });
+    this.#watch(link, SLACK * costMs);
     try {
       this.#unjudged.push([link.id, await ask(link, this.#done.signal)]);
     } catch (error) {
@@ -111,6 +107,31 @@ export class Gathering<A> {
       this.#awaited.delete(link.id);
       this.#wake?.();
     }
+  }
+
+  /** Asking others too would multiply a long request's work, so a server that answers pings gets `spareMs` more. */
+  #watch(link: Link, spareMs: number): void {
+    const isDue = (): boolean => this.#awaited.get(link.id) === "due" && !this.#done.signal.aborted;
+    const giveUp = (): void => {
+      if (!isDue()) return;
+      this.#awaited.set(link.id, "late");
+      this.#ranking.penalise(link.id);
+    };
+    if (spareMs <= PATIENCE_MS.ping) return void this.#after(PATIENCE_MS.answer + spareMs, giveUp);
+    this.#after(PATIENCE_MS.answer, () => {
+      if (!isDue()) return;
+      let alive = false;
+      const ping = link.call(
+        "ping",
+        {},
+        { signal: this.#done.signal, timeoutMs: deadlineFor(this.#question.costMs) },
+      );
+      void Promise.allSettled([ping]).then(([{ status }]) => {
+        alive = status === "fulfilled";
+        if (alive && isDue()) this.#watch(link, spareMs - PATIENCE_MS.answer);
+      });
+      this.#after(PATIENCE_MS.ping, () => alive || giveUp());
+    });
   }
 
   /** Returns how many more good answers it takes. */

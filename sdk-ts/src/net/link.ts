@@ -3,18 +3,11 @@ import { hasCode, KeymootError } from "../errors.ts";
 import { onAbort } from "./abort.ts";
 import { Connection, type ParamsFor } from "./connection.ts";
 import type { Credentials } from "./credentials.ts";
-import type { Method, Result } from "./protocol.ts";
-
-const DEFAULT_TIMEOUT_MS = 10_000;
+import { deadlineFor, type Method, type Result } from "./protocol.ts";
 
 export interface CallOptions {
   signal?: AbortSignal;
   timeoutMs?: number;
-}
-
-/** How long to wait for a call that should take a server about `costMs`. */
-export function deadlineFor(costMs: number): number {
-  return DEFAULT_TIMEOUT_MS + 20 * costMs;
 }
 
 /** The way to one server. It connects when needed, reconnects, and renews an expired grant. */
@@ -61,7 +54,7 @@ export class Link {
     this.#connection?.close("this client was closed");
   }
 
-  #within<T>({ signal, timeoutMs = DEFAULT_TIMEOUT_MS }: CallOptions = {}, use: Use<T>): Promise<T> {
+  #within<T>({ signal, timeoutMs = deadlineFor(0) }: CallOptions = {}, use: Use<T>): Promise<T> {
     return new Promise<T>((resolve, reject) => {
       signal?.throwIfAborted();
       const settle = <V>(how: (value: V) => void, value: V): void => {

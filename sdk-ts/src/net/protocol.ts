@@ -20,6 +20,11 @@ const opaque = <T>() => v.custom<T>((value) => typeof value === "object" && valu
 
 export const MAX_REASON = 500;
 
+/** How long to wait for a call that should take a server about `costMs`. */
+export function deadlineFor(costMs: number): number {
+  return 10_000 + 20 * costMs;
+}
+
 export function newCallId(): string {
   return crypto.getRandomValues(new BigUint64Array(1)).join();
 }
@@ -79,8 +84,8 @@ export const CALLS = {
     }),
     result: bytes,
   },
-  /** Which process this connection has reached, among a server's replicas. */
-  seat: { params: v.object({}), result: v.object({ instance: text(64) }) },
+  /** Costs a server nothing. It says which process this connection has reached, among its replicas. */
+  ping: { params: v.object({}), result: v.object({ instance: text(64) }) },
   /** A request for a joint key. `seats` are its members, in rising order, and `secret` is for this one alone. */
   compute: {
     params: v.object({

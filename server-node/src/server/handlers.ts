@@ -23,7 +23,7 @@ export const HANDLERS: Handlers = {
   withdraw,
   attachment,
 
-  seat: async ({ hall }) => ({ instance: hall.instance }),
+  ping: async ({ hall }) => ({ instance: hall.instance }),
 
   async status({ audit, policies }, caller) {
     // Other servers ask often, and only to compare policies.
