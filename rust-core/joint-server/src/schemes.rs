@@ -4,6 +4,10 @@
 macro_rules! with_scheme {
     ($kind:expr, $S:ident => $body:expr) => {
         match $kind {
+            keymoot::keys::Kind::Aes | keymoot::keys::Kind::Hmac | keymoot::keys::Kind::Kmac => {
+                type $S = keymoot_garbling::Session;
+                $body
+            }
             other => Err(keymoot::Error::invalid(format!("{} is not a kind of joint key", other.name()))),
         }
     };
