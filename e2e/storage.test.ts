@@ -8,10 +8,12 @@ import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { SharedMail } from "../server-node/src/server/shared-mail.ts";
 import { AuditTable } from "../server-node/src/store/audit.ts";
 import { backUp, restore } from "../server-node/src/store/backup.ts";
+import { keyCalls } from "../server-node/src/store/keys.ts";
 import { mailCalls } from "../server-node/src/store/mail.ts";
 import { addPolicy, loadPolicy } from "../server-node/src/store/policies.ts";
 import { charge } from "../server-node/src/store/quotas.ts";
 import { openStorage, upgrade } from "../server-node/src/store/storage.ts";
+import { trialCalls } from "../server-node/src/store/trials.ts";
 import { collect } from "./harness/cluster.ts";
 import { noPostgres, startPostgres } from "./harness/postgres.ts";
 import { samplePath } from "./harness/samples.ts";
@@ -95,6 +97,47 @@ for (const [engine, newPlace] of Object.entries(PLACES)) {
       await db.updateTable("mail").set({ sender: 3 }).execute();
       await expect(mail.collect(3, "b", signal)).rejects.toThrow("moved");
       mail.close();
+    });
+
+    test("lets a peer have 16 trials open among replicas, and none after one has failed", async () => {
+      const place = await newPlace();
+      const replicas = [(await start(place)).db, connect(place).db].map(trialCalls);
+      const [{ bookTrial, settleTrial, loadBars }] = replicas;
+      const key = { name: "jwt", version: 1, epoch: 1 };
+      const booked = await Promise.all(
+        Array.from({ length: 24 }, (_, i) => replicas[i % 2].bookTrial(key, 2)),
+      );
+      const open = booked.filter(Boolean);
+      expect(open).toHaveLength(16);
+      expect(await loadBars(key)).toEqual([{ ...key, peer: 2, cause: "unsettled" }]);
+
+      for (const trial of open.slice(1)) await settleTrial(trial, true);
+      expect(await loadBars(key)).toEqual([]);
+      await settleTrial(await bookTrial(key, 2), false);
+      await settleTrial(open[0], true);
+      expect(await replicas[1].bookTrial(key, 2)).toBeUndefined();
+      expect(await loadBars()).toEqual([{ ...key, peer: 2, cause: "failed" }]);
+      expect(await bookTrial(key, 3)).toBeDefined();
+      expect(await bookTrial({ ...key, epoch: 2 }, 2)).toBeDefined();
+    });
+
+    test("keeps bars in a backup, marks what is restored, and forgets both only with the share", async () => {
+      const [place, fresh] = [await newPlace(), await newPlace()];
+      const calls = (db) => ({ ...keyCalls(db), ...trialCalls(db) });
+      const [before, key] = [calls((await start(place)).db), { name: "jwt", version: 1, epoch: 1 }];
+      await before.addAttempt(key);
+      await before.saveShare(key, Uint8Array.of(1));
+      await before.settleTrial(await before.bookTrial(key, 3), false);
+      let text = "";
+      await backUp(connect(place), owner, async (lines) => {
+        text = (await collect(lines)).join("");
+      });
+      await restore(connect(fresh), owner, linesOf(text));
+
+      const after = calls(connect(fresh).db);
+      expect(await after.loadBars()).toMatchObject([{ cause: "restored" }, { peer: 3, cause: "failed" }]);
+      await after.dropEpoch(key);
+      expect(await after.loadBars()).toEqual([]);
     });
 
     test("backs up one moment while entries are added, and logs the restore", async () => {

@@ -1,6 +1,8 @@
 import type { KeyInfo } from "../wasm/keymoot.js";
 import { Audit } from "./admin/audit.ts";
 import { Admin } from "./admin/index.ts";
+import { AesKey } from "./circuits/aes.ts";
+import { MacKey } from "./circuits/mac.ts";
 import { Client, type ClientOptions } from "./client.ts";
 import { FtkdKey } from "./ftkd/index.ts";
 import type { KeyLookup } from "./keys.ts";
@@ -69,6 +71,18 @@ export class Keymoot {
 
   elgamal(key: string): ElgamalKey {
     return new ElgamalKey(this.#client, key);
+  }
+
+  aes(key: string): AesKey {
+    return new AesKey(this.#client, key);
+  }
+
+  hmac(key: string): MacKey {
+    return new MacKey(this.#client, key, "hmac");
+  }
+
+  kmac(key: string): MacKey {
+    return new MacKey(this.#client, key, "kmac");
   }
 
   /** The name by which the policy knows this client. */

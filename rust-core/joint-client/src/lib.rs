@@ -3,3 +3,4 @@
 //! It checks no certificate: a [`call::Target`] comes from one that the core has verified.
 
 mod call;
+mod circuits;

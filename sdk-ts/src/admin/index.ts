@@ -12,6 +12,13 @@ import type {
   PolicyOrder,
   RefreshOrder,
 } from "../../wasm/keymoot.js";
+import {
+  type AesMode,
+  type CircuitKeyOptions,
+  dealState,
+  isCircuitKind,
+  parametersFor,
+} from "../circuits/keys.ts";
 import type { Client } from "../client.ts";
 import { hasCode, KeymootError } from "../errors.ts";
 import { latestEpochs } from "../keys.ts";
@@ -33,13 +40,19 @@ interface Options {
 }
 
 interface ApplyOptions extends Options {
-  /** The secret key, for an order that imports one: 32 bytes, big-endian for BLS and otherwise little-endian. */
+  /**
+   * The secret key, for an order that imports one. An `oprf` or `elgamal` key is 32 bytes, little-endian, and
+   * a `bls` key big-endian. An `aes`, `hmac` or `kmac` key is its bytes, and only the order's drafter can bring it.
+   */
   secret?: Uint8Array;
 }
 
-export interface NewKeyOptions extends ApplyOptions {
-  /** For an OPRF key: which of RFC 9497's modes its outputs follow. `"oprf"`, mode 0, by default. */
-  mode?: Mode;
+export interface NewKeyOptions extends ApplyOptions, CircuitKeyOptions {
+  /**
+   * For an OPRF key: which of RFC 9497's modes its outputs follow. `"oprf"`, mode 0, by default.
+   * For an AES key: what it is for. `"cmac"` by default.
+   */
+  mode?: Mode | AesMode;
   /** For a `gladius`, `aes` or `kmac` key: which variant of its kind. */
   parameters?: string;
 }
@@ -94,18 +107,17 @@ export class Admin {
   }
 
   /** An order to generate a key, or to import `secret`. Either takes all the servers. */
-  async draftKey(
-    name: string,
-    kind: Kind,
-    { signal, mode, parameters, secret }: NewKeyOptions = {},
-  ): Promise<Order> {
-    const { core } = this.#client;
-    if (mode !== undefined && kind !== "oprf")
-      throw new KeymootError("INVALID_INPUT", "only an OPRF key has a mode");
-    const key: KeyOrder = { name, kind, version: 1, epoch: 1, mode, parameters };
+  async draftKey(name: string, kind: Kind, options: NewKeyOptions = {}): Promise<Order> {
+    const { signal, mode, secret } = options;
+    if (mode !== undefined && kind !== "oprf" && kind !== "aes")
+      throw new KeymootError("INVALID_INPUT", "only an OPRF key or an AES key has a mode");
     checkSecret(secret);
-    if (secret) key.imported = wiping(core.dealKey(key, secret)).publicKey;
+    const parameters = await parametersFor(kind, options);
+    const key: KeyOrder = { name, kind, version: 1, epoch: 1, parameters };
+    if (kind === "oprf") key.mode = mode as Mode | undefined;
+    // What is wrong with the order or the key shows before any server is asked.
     this.#draft({ createKey: key });
+    if (secret) wiping(await this.#split(key, secret));
     const reports = [...(await surveyHoldings(this.#client, name, "all", signal)).values()];
     const existing = latestEpochs(reports.flatMap(({ keys }) => keys)).at(-1);
     if (existing) {
@@ -113,9 +125,9 @@ export class Admin {
       await relay(this.#client, existing.certificate, signal);
       throw new KeymootError("CONFLICT", `a key named ${name} exists already`);
     }
-    return this.#draft({
-      createKey: { ...key, epoch: nextEpoch(this.#client, reports) },
-    });
+    key.epoch = nextEpoch(this.#client, reports);
+    if (secret) key.imported = wiping(await this.#split(key, secret)).publicKey;
+    return this.#draft({ createKey: key });
   }
 
   /**
@@ -189,7 +201,7 @@ export class Admin {
   }
 
   async #makeShares(order: Order, { signal, secret }: ApplyOptions): Promise<KeyInfo> {
-    const dealt = this.#deal(order, secret);
+    const dealt = await this.#deal(order, secret);
     const generation = this.#generations(async () => {
       // A server that is down would leave the others waiting for it.
       await this.#requireAll(signal);
@@ -261,17 +273,21 @@ export class Admin {
   }
 
   /** Splits the key that an order imports, if it imports one. */
-  #deal({ action }: Order, secret: Uint8Array | undefined): Dealt | undefined {
+  async #deal({ action }: Order, secret: Uint8Array | undefined): Promise<Dealt | undefined> {
     const key = "createKey" in action ? action.createKey : undefined;
     checkSecret(secret);
     if (!key?.imported && !secret) return undefined;
-    const dealt = key && secret && this.#client.core.dealKey(key, secret);
+    const dealt = key && secret && (await this.#split(key, secret));
     if (dealt && dealt.publicKey === key.imported) return dealt;
     if (dealt) wiping(dealt);
-    throw new KeymootError(
-      "INVALID_INPUT",
-      secret ? "the order does not import this key" : "the order imports a key, so give that key too",
-    );
+    if (!secret) throw new KeymootError("INVALID_INPUT", "the order imports a key, so give that key too");
+    const orElse = key?.imported && isCircuitKind(key.kind) ? ", or another identity drafted it" : "";
+    throw new KeymootError("INVALID_INPUT", `the order does not import this key${orElse}`);
+  }
+
+  async #split(key: KeyOrder, secret: Uint8Array): Promise<Dealt> {
+    const client = this.#client;
+    return isCircuitKind(key.kind) ? dealState(client, key, secret) : client.core.dealKey(key, secret);
   }
 }
 

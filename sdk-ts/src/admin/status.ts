@@ -1,6 +1,9 @@
+import type { KeyInfo } from "../../wasm/keymoot.js";
+import { isCircuitKind } from "../circuits/keys.ts";
 import type { Client } from "../client.ts";
 import type { PlainError } from "../errors.ts";
 import { asFailure } from "../net/failures.ts";
+import type { Result } from "../net/protocol.ts";
 import { checkHoldings, type KeyStatus, statusOf } from "./holdings.ts";
 
 const TIMEOUT_MS = 3000;
@@ -16,8 +19,20 @@ export interface ServerStatus {
   /** How far its clock is ahead of this machine's. */
   clockOffsetMs?: number;
   policy?: { number: number; digest: string };
-  /** Each in the latest epoch that this server has. `damaged`: its share does not open. */
-  keys?: (KeyStatus & { damaged: boolean })[];
+  /** Each in the latest epoch that this server has. */
+  keys?: HeldKey[];
+}
+
+export interface HeldKey extends KeyStatus {
+  /** The server's share does not open. */
+  damaged: boolean;
+  /**
+   * The servers that this one will not compute with until the key is refreshed: they `failed` a check, or
+   * too many checks were cut short and are `unsettled`.
+   */
+  barred?: { server: number; cause: "failed" | "unsettled" }[];
+  /** The share came from a backup, so the server may have forgotten a bar. */
+  restored?: boolean;
 }
 
 export interface ClusterStatus {
@@ -35,21 +50,22 @@ export async function surveyStatus(client: Client, signal?: AbortSignal): Promis
   const { answers, failures } = await quorum.survey(async (link) => {
     const held = await link.call("keys", {}, options);
     const asked = performance.now();
-    const { problem, policy, time } = await link.call("status", {}, options);
+    const { problem, policy, bars, time } = await link.call("status", {}, options);
     const latencyMs = Math.round(performance.now() - asked);
     const clockOffsetMs = Math.round(time - Date.now() + latencyMs / 2);
-    return { problem, policy, latencyMs, clockOffsetMs, held };
+    return { problem, policy, latencyMs, clockOffsetMs, held, bars };
   });
   signal?.throwIfAborted();
   const servers = cluster.servers.map(({ id, url }): ServerStatus => {
     const answer = answers.get(id);
     if (!answer) return { id, url, error: failures.get(id)?.toJSON() };
-    const { held, ...report } = answer;
+    const { held, bars, ...report } = answer;
     try {
       const holdings = checkHoldings(client, held);
       const keys = holdings.keys.map((key) => ({
         ...statusOf(client, [holdings], key),
         damaged: key.damaged,
+        ...barsOn(key.info, bars),
       }));
       return { id, url, ...report, keys };
     } catch (error) {
@@ -58,4 +74,16 @@ export async function surveyStatus(client: Client, signal?: AbortSignal): Promis
   });
   const serving = servers.filter(({ error, problem }) => !error && !problem).length;
   return { cluster: cluster.id, threshold: cluster.threshold, serving, servers };
+}
+
+function barsOn(
+  { name, kind, version, epoch }: KeyInfo,
+  all: Result<"status">["bars"],
+): Pick<HeldKey, "barred" | "restored"> {
+  if (!isCircuitKind(kind)) return {};
+  const bars = all.filter((bar) => bar.name === name && bar.version === version && bar.epoch === epoch);
+  return {
+    barred: bars.flatMap(({ peer, cause }) => (cause === "restored" ? [] : { server: peer, cause })),
+    restored: bars.some(({ cause }) => cause === "restored"),
+  };
 }

@@ -51,6 +51,19 @@ export const CALLS = {
     result: v.object({
       problem: v.optional(shown),
       policy: v.object({ number: count, digest: shown }),
+      /** The peers that it will not compute with, under one epoch of a key. `restored` names no peer. */
+      bars: v.optional(
+        v.array(
+          v.object({
+            name: shown,
+            version: count,
+            epoch: count,
+            peer: count,
+            cause: v.picklist(["failed", "unsettled", "restored"]),
+          }),
+        ),
+        [],
+      ),
       time,
     }),
   },

@@ -5,6 +5,8 @@ export const USAGE = 2;
 const DENIED = 3;
 const NO_QUORUM = 4;
 const DAMAGED = 5;
+/** An answer, so no error has it. */
+export const WRONG_TAG = 6;
 
 export const EXIT_CODES: Record<ErrorCode, number> = {
   CONFLICT: FAILED,

@@ -28,6 +28,26 @@ export async function openStream(path: string | undefined): Promise<Input> {
   return { size, chunks: owning(file.createReadStream({ highWaterMark: 512 << 10 })) };
 }
 
+/** All of a small input. `what` and `hint` go in the error for one that is not small. */
+export async function readWhole(
+  path: string | undefined,
+  output: string | undefined,
+  limit: number,
+  what: string,
+  hint = "",
+): Promise<Uint8Array> {
+  refuseOverwritingInput(path, output);
+  const parts: Uint8Array[] = [];
+  let size = 0;
+  for await (const chunk of (await openStream(path)).chunks) {
+    size += chunk.length;
+    if (size > limit)
+      throw new KeymootError("LIMIT_EXCEEDED", `${what} is over the limit of ${limit} bytes${hint}`);
+    parts.push(chunk);
+  }
+  return Buffer.concat(parts);
+}
+
 /** Lends out an encrypted file for reading by range. */
 export async function withRanges<T>(
   path: string | undefined,

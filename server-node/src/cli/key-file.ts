@@ -15,7 +15,7 @@ export function readKeyFile(file: string): Uint8Array {
   const digits = (file === "-" ? readFileSync(0, "utf8") : readText(file))
     .trim()
     .replace(/^0x/i, "")
-    .replace(/\s+/g, "");
+    .replace(/[\s:]+/g, "");
   if (!/^([\da-f]{2})+$/i.test(digits))
     throw new KeymootError(
       "INVALID_INPUT",

@@ -6,6 +6,7 @@ import { addAuditCommands } from "./commands/audit.ts";
 import { addClusterCommands } from "./commands/cluster.ts";
 import { addIdentityCommands } from "./commands/identity.ts";
 import { addKeyCommands } from "./commands/keys.ts";
+import { addMacCommand } from "./commands/mac.ts";
 import { addMemberCommands } from "./commands/members.ts";
 import { addObliviousCommands } from "./commands/oblivious.ts";
 import { addOrderCommands } from "./commands/orders.ts";
@@ -29,7 +30,7 @@ const program = new Command("keymoot")
   .configureHelp({ showGlobalOptions: true })
   .addHelpText(
     "after",
-    "\nExit codes: 0 done, 1 failed, 2 usage or bad input, 3 denied, 4 no quorum, 5 damaged data.",
+    "\nExit codes: 0 done, 1 failed, 2 usage or bad input, 3 denied, 4 no quorum, 5 damaged data, 6 wrong tag.",
   )
   .exitOverride();
 
@@ -39,6 +40,7 @@ for (const add of [
   addRowCommands,
   addValueCommands,
   addObliviousCommands,
+  addMacCommand,
   addKeyCommands,
   addIdentityCommands,
   addPolicyCommands,

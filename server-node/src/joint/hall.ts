@@ -1,6 +1,7 @@
 import { createHash, randomUUID } from "node:crypto";
 import { KeymootError } from "@keymoot/sdk";
 import { coreCount, hasCode, type Remote, spawnThread, ThreadPool, type wasm } from "@keymoot/sdk/internal";
+import type { AuditLog } from "../server/audit-log.ts";
 import type { Context } from "../server/context.ts";
 import type { KeyShelf } from "../server/key-shelf.ts";
 import type { Metrics } from "../server/metrics.ts";
@@ -26,6 +27,7 @@ export function isJoint(kind: wasm.Kind): boolean {
 export interface HallOptions {
   identity: string;
   keys: KeyShelf;
+  audit: AuditLog;
   host: ProtocolHost;
   metrics?: Metrics;
 }
@@ -34,7 +36,7 @@ export interface HallOptions {
 export class Hall {
   /** Tells this process from other replicas of the same server. A sitting is among processes. */
   readonly instance = randomUUID();
-  readonly trials = new Trials();
+  readonly trials: Trials;
   readonly #context: Context;
   readonly #keys: KeyShelf;
   readonly #sittings = new Map<string, Sitting>();
@@ -47,9 +49,10 @@ export class Hall {
   readonly #workshop: ThreadPool<JointApi>;
   readonly #reviewer = setInterval(() => this.#review(), REVIEW_MS).unref();
 
-  constructor(context: Context, { identity, keys, host, metrics }: HallOptions) {
+  constructor(context: Context, { identity, keys, audit, host, metrics }: HallOptions) {
     this.#context = context;
     this.#keys = keys;
+    this.trials = new Trials(context, audit);
     const thread = (): ThreadPool<JointApi> =>
       new ThreadPool({
         size: 1,
@@ -58,8 +61,8 @@ export class Hall {
         parent: {
           ...host,
           deliver: (run, to, piece) => this.#sittings.get(run)?.deliver(to, piece),
-          beginTrial: (run, peer) => this.trials.begin(this.#keyOf(run), peer),
-          endTrial: (run, peer, passed) => this.trials.end(this.#keyOf(run), peer, passed),
+          beginTrial: (run, peer) => this.trials.begin(run, this.#keyOf(run), peer),
+          endTrial: (run, peer, passed) => this.trials.end(run, peer, passed),
           spent: (job, cost) => metrics?.spent(job, cost),
         } satisfies JointParent,
       });
@@ -146,6 +149,8 @@ export class Hall {
       fields,
       failed ? "a joint computation failed a check" : "a sitting ended",
     );
+    const { key, epoch, request } = plan.access;
+    if (failed) void this.trials.failed(request, { ...key, epoch }, members, error);
   }
 
   #makeRoom(): void {

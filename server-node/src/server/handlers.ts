@@ -25,11 +25,12 @@ export const HANDLERS: Handlers = {
 
   ping: async ({ hall }) => ({ instance: hall.instance }),
 
-  async status({ audit, policies }, caller) {
+  async status({ audit, policies, hall }, caller) {
     // Other servers ask often, and only to compare policies.
     const problem = caller.server === undefined ? await audit.problem() : undefined;
+    const bars = (caller.server === undefined && !problem && (await hall.trials.bars())) || [];
     const { number, digest } = policies.current;
-    return { problem, policy: { number, digest }, time: Date.now() };
+    return { problem, policy: { number, digest }, bars, time: Date.now() };
   },
 
   keys: ({ keys }, _, { name }) => keys.report(name),

@@ -104,7 +104,7 @@ export async function startServer(options: ServerOptions): Promise<RunningServer
       receive: (run, from) => post.receive(run, from),
       persist: (key, share) => keys.saveShare(key, share),
     };
-    const hall = new Hall(context, { identity: options.identity, keys, host, metrics });
+    const hall = new Hall(context, { identity: options.identity, keys, audit, host, metrics });
     const crypto = new ThreadPool<CryptoApi>({
       size: coreCount(),
       spawn: () => spawnThread(new URL("./crypto-worker.js", import.meta.url)),

@@ -10,6 +10,7 @@ import { AuditChain, type Author } from "./audit-chain.ts";
 import type { Database, Storage, Tables } from "./database.ts";
 import { lastStep, migrate, tableNames } from "./migrations/index.ts";
 import { transact } from "./storage.ts";
+import { markRestored } from "./trials.ts";
 
 const FORMAT = "keymoot-backup";
 const VERSION = 1;
@@ -23,6 +24,7 @@ const KEPT: Record<keyof Tables, boolean> = {
   audit: true,
   audit_head: true,
   quotas: true,
+  trials: true,
   mail: false,
 };
 
@@ -77,6 +79,7 @@ export async function restore(
     });
     await flush();
     await migrate(db, engine);
+    await markRestored(db);
 
     const chain = new AuditChain(db, owner);
     const head = await chain.head(db);

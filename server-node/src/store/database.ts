@@ -20,6 +20,8 @@ export interface Tables {
   /** One row: the signed head of the audit log. */
   audit_head: { id: number; length: number; hash: string; signature: string };
   quotas: { counter: string; used: number; resets: number };
+  /** Checks of a peer under a key's long-lived secrets, but for those that passed. See trials.ts. */
+  trials: KeyEpoch & { peer: number; slot: number; state: "open" | "failed" | "restored" };
   /** Messages from other servers, encrypted, until the replica that runs their protocol collects them. */
   mail: { sender: number; slot: string; time: number; sealed: string };
 }

@@ -1,5 +1,6 @@
 import { KeymootError } from "@keymoot/sdk";
 import type { Database, KeyEpoch, Tables } from "./database.ts";
+import { dropTrials } from "./trials.ts";
 
 export interface StoredKey extends KeyEpoch {
   share: Uint8Array | undefined;
@@ -19,7 +20,10 @@ export function keyCalls(db: Database) {
       change(db, key, { certificate: Buffer.from(certificate).toString("base64") }),
     dropShare: (key: KeyEpoch) => change(db, key, { share: null }),
     /** The row stays, so that the epoch stays used. */
-    dropEpoch: (key: KeyEpoch) => change(db, key, { share: null, certificate: null }),
+    async dropEpoch(key: KeyEpoch): Promise<void> {
+      await change(db, key, { share: null, certificate: null });
+      await dropTrials(db, key);
+    },
     addKeyState: (state: StoredState) => addKeyState(db, state),
   };
 }

@@ -9,6 +9,7 @@ import { mailCalls } from "./mail.ts";
 import { addPolicy, loadPolicy } from "./policies.ts";
 import { type Charge, charge } from "./quotas.ts";
 import { openStorage, upgrade } from "./storage.ts";
+import { trialCalls } from "./trials.ts";
 
 export interface StoreSetup extends WorkerSetup {
   identity: string;
@@ -33,6 +34,7 @@ function createStore({ module, cluster, identity, server, place }: StoreSetup) {
 
     ...keyCalls(db),
     ...mailCalls(db),
+    ...trialCalls(db),
 
     loadPolicy: (known: number) => loadPolicy(db, known),
     savePolicy: (entry: NewEntry, policy: Tables["policies"], deadline?: number) =>

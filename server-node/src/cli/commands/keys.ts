@@ -1,6 +1,7 @@
-import type { Kind, Mode } from "@keymoot/sdk";
+import type { AesMode, CircuitKeyOptions, Kind, Mode } from "@keymoot/sdk";
 import { type Command, Option } from "commander";
 import { hexFileOption, readKeyFile } from "../key-file.ts";
+import { wholeNumber } from "../options.ts";
 import { printJson, printTable } from "../report.ts";
 import { withClient } from "../setting.ts";
 import { addKeyLifeCommands } from "./key-life.ts";
@@ -18,10 +19,18 @@ const KINDS = Object.keys({
   hmac: 1,
   kmac: 1,
 } satisfies Record<Kind, 1>);
-/** By name, or by RFC 9497's number. */
-const MODES: Record<string, Mode> = { oprf: "oprf", voprf: "voprf", 0: "oprf", 1: "voprf" };
+/** An OPRF key's by name or by RFC 9497's number, and then an AES key's. */
+const MODES: Record<string, Mode | AesMode> = {
+  oprf: "oprf",
+  voprf: "voprf",
+  0: "oprf",
+  1: "voprf",
+  cmac: "cmac",
+  ctr: "ctr",
+  blocks: "blocks",
+};
 
-interface NewKeyFlags extends OrderFlags {
+interface NewKeyFlags extends OrderFlags, CircuitKeyOptions {
   kind: Kind;
   mode?: string;
   hexFile?: string;
@@ -33,19 +42,30 @@ export function addKeyCommands(program: Command): void {
   const newKey = (command: Command): Command =>
     command
       .addOption(
-        new Option("--mode <mode>", "for an OPRF key, the mode of RFC 9497 (default: 0)").choices(
-          Object.keys(MODES),
-        ),
+        new Option(
+          "--mode <mode>",
+          "for an OPRF key, the mode of RFC 9497 (default: 0); for an AES key, its one use (default: cmac)",
+        ).choices(Object.keys(MODES)),
       )
+      .option(
+        "--bits <n>",
+        "for an AES key: 128, 192 or 256 (default: 256, or the imported key's)",
+        wholeNumber,
+      )
+      .option("--customization <text>", "for a KMAC key: its customization string")
       .addOption(orderOption())
       .option("--json", "print JSON")
       .action((name: string, { kind, mode, hexFile, ...flags }: NewKeyFlags) =>
         withClient(command, async (kms) => {
           const secret = hexFile === undefined ? undefined : readKeyFile(hexFile);
-          await submit(kms, await kms.admin.draftKey(name, kind, { mode: MODES[String(mode)], secret }), {
-            ...flags,
-            secret,
-          });
+          await submit(
+            kms,
+            await kms.admin.draftKey(name, kind, { ...flags, mode: MODES[String(mode)], secret }),
+            {
+              ...flags,
+              secret,
+            },
+          );
         }),
       );
 

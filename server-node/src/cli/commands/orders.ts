@@ -1,7 +1,7 @@
 // Orders: how a change gathers its administrators' signatures and is carried out.
 
 import { type Keymoot, KeymootError, type Order } from "@keymoot/sdk";
-import { parseJson, printable } from "@keymoot/sdk/internal";
+import { isCircuitKind, parseJson, printable } from "@keymoot/sdk/internal";
 import { type Command, Option } from "commander";
 import { hexFileOption, readKeyFile } from "../key-file.ts";
 import { writeOutput } from "../output.ts";
@@ -125,12 +125,12 @@ function printOrder(kms: Keymoot, unchecked: Order): void {
     const verb = { active: "reinstates", retired: "retires", destroyed: "DESTROYS, for good," }[state];
     print(`${verb} version ${version} of key ${name}`);
   } else {
-    const { kind, name, version, mode, imported } = order.action.createKey;
-    const key = `${version > 1 ? `version ${version} of ` : ""}${kind} key ${name}${mode ? ` in mode ${mode}` : ""}`;
+    const { kind, name, version, mode, parameters, imported } = order.action.createKey;
+    const key = `${version > 1 ? `version ${version} of ` : ""}${kind} key ${name}${mode ? ` in mode ${mode}` : ""}${parameters ? ` (${printable(parameters)})` : ""}`;
     print(
       imported === undefined
         ? `creates ${key}`
-        : `imports ${key}, whose public key is ${printable(imported)}`,
+        : `imports ${key}, whose ${isCircuitKind(kind) ? "identifier" : "public key"} is ${printable(imported)}`,
     );
   }
   print(

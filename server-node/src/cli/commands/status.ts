@@ -1,10 +1,8 @@
-import { type ClusterStatus, KeymootError, type ServerStatus } from "@keymoot/sdk";
+import { type ClusterStatus, type HeldKey, KeymootError, type ServerStatus } from "@keymoot/sdk";
 import { printable } from "@keymoot/sdk/internal";
 import type { Command } from "commander";
 import { print, printJson, printTable } from "../report.ts";
 import { withClient } from "../setting.ts";
-
-type HeldKey = NonNullable<ServerStatus["keys"]>[number];
 
 export function addStatusCommand(program: Command): void {
   program
@@ -38,7 +36,11 @@ export function addStatusCommand(program: Command): void {
           ...servers.map(({ keys }) => {
             const held = keys?.find((key) => key.fingerprint === fingerprint);
             if (!held) return keys ? "missing" : "?";
-            return `epoch ${held.epoch}${held.damaged ? ", damaged" : ""}${held.state === "active" ? "" : `, ${held.state}`}`;
+            const { epoch, damaged, state, barred = [] } = held;
+            const bars = barred.map(({ server }) => `bars ${server}`);
+            return [`epoch ${epoch}`, damaged && "damaged", state !== "active" && state, ...bars]
+              .filter(Boolean)
+              .join(", ");
           }),
         ]);
         if (keyRows.length > 0)
@@ -79,6 +81,7 @@ function adviceFor({ servers }: ClusterStatus): string[] {
       Math.abs(clockOffsetMs) > 30_000 &&
         `its clock is ${Math.round(clockOffsetMs / 1000)} s from this machine's`,
       ...(keys ? allKeys.map((key) => keyAdvice(key, keys)) : []),
+      ...(keys?.flatMap(barAdvice) ?? []),
     ];
     return notes.filter(Boolean).map((note) => `server ${id}: ${note}`);
   });
@@ -118,4 +121,19 @@ function keyAdvice(
   if (!held) return `it does not serve ${key}; ${cure}`;
   if (held.epoch < epoch) return `it has epoch ${held.epoch} of ${key}, not ${epoch}; ${cure}`;
   return held.damaged ? `its share of ${key}, is damaged; ${cure}` : undefined;
+}
+
+function barAdvice({ name, version, state, barred = [], restored }: HeldKey): string[] {
+  if (state === "destroyed") return [];
+  const [key, refresh] = [`key ${name}, version ${version}`, `\`keymoot key refresh ${name}\``];
+  const advice = barred.map(({ server, cause }) =>
+    cause === "failed"
+      ? `it bars server ${server} from ${key}, for failing a check that an honest server passes. One of the two is at fault: find out which, and then ${refresh} lifts the bar`
+      : `it bars server ${server} from ${key}, since too many checks were cut short; ${refresh} lifts the bar`,
+  );
+  if (restored)
+    advice.push(
+      `its share of ${key}, is from a backup, so it may have forgotten a bar; ${refresh} makes that harmless`,
+    );
+  return advice;
 }

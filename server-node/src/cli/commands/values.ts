@@ -3,7 +3,7 @@
 import { encryptElgamal, type Keymoot, KeymootError, type Kind } from "@keymoot/sdk";
 import { MAX_CIPHERTEXT_BYTES, MAX_VALUE_BYTES } from "@keymoot/sdk/internal";
 import { type Command, Option } from "commander";
-import { isStdin, openStream, refuseOverwritingInput } from "../input.ts";
+import { isStdin, readWhole } from "../input.ts";
 import { reasonOption } from "../options.ts";
 import { writeOutput } from "../output.ts";
 import { withClient } from "../setting.ts";
@@ -82,22 +82,6 @@ function run(
   });
 }
 
-async function readValue(
-  path: string | undefined,
-  output: string | undefined,
-  limit: number,
-): Promise<Uint8Array> {
-  refuseOverwritingInput(path, output);
-  const parts: Uint8Array[] = [];
-  let size = 0;
-  for await (const chunk of (await openStream(path)).chunks) {
-    size += chunk.length;
-    if (size > limit)
-      throw new KeymootError(
-        "LIMIT_EXCEEDED",
-        `the value is over the limit of ${limit} bytes: for a file, use encrypt`,
-      );
-    parts.push(chunk);
-  }
-  return Buffer.concat(parts);
+function readValue(path: string | undefined, output: string | undefined, limit: number): Promise<Uint8Array> {
+  return readWhole(path, output, limit, "the value", ": for a file, use encrypt");
 }
