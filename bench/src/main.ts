@@ -1,18 +1,21 @@
-// npm run bench -- [--only NAME] [--json FILE]
+// npm run bench -- [--only NAME] [--json FILE] [--chart FILE]
 
 import { writeFileSync } from "node:fs";
 import { cpus } from "node:os";
-import { join, resolve } from "node:path";
+import { resolve } from "node:path";
 import { parseArgs } from "node:util";
 import { access } from "./cases/access.ts";
 import { browser, browserMemory } from "./cases/browser.ts";
-import { commandMemory, commandSpeed, type Setting } from "./cases/command.ts";
+import { commandMemory, commandSpeed } from "./cases/command.ts";
 import { oprf, oprfTables } from "./cases/oprf.ts";
 import { pairing } from "./cases/pairing.ts";
 import { latency, records, threads } from "./cases/records.ts";
 import { schemes } from "./cases/schemes.ts";
 import { soak } from "./cases/soak.ts";
+import { clusters, sweep } from "./cases/sweep.ts";
+import { chartOf } from "./lib/chart.ts";
 import { BenchCluster } from "./lib/cluster.ts";
+import { type Setting, settingOf } from "./lib/command.ts";
 import type { Row } from "./lib/row.ts";
 
 type Cases = Record<string, () => Promise<Row[]>>;
@@ -37,11 +40,13 @@ const LONG: Cases = {
   "schemes-24": () => schemes(8, 24),
   browser,
   "browser-memory": browserMemory,
+  sweep,
+  clusters,
   soak: () => soak(),
 };
 
 const { values } = parseArgs({
-  options: { only: { type: "string", multiple: true }, json: { type: "string" } },
+  options: { only: { type: "string", multiple: true }, json: { type: "string" }, chart: { type: "string" } },
 });
 const cases = new Map(Object.entries({ ...USUAL, ...LONG }));
 const names = values.only?.flatMap((list) => list.split(",")) ?? Object.keys(USUAL);
@@ -61,16 +66,15 @@ for (const name of names) {
     console.log(`${row.name.padEnd(64)}${value.padStart(10)} ${row.unit.padEnd(10)} ${verdict}`.trimEnd());
   }
   const complete = results.map((row) => ({ ...row, target: row.target ?? null, met: row.met ?? null }));
-  if (values.json)
-    writeFileSync(resolve(process.env.INIT_CWD ?? "", values.json), `${JSON.stringify(complete, null, 2)}\n`);
+  save(values.json, `${JSON.stringify(complete, null, 2)}\n`);
+  save(values.chart, chartOf(results));
 }
 if (!values.only) console.log(`With --only, also: ${Object.keys(LONG).join(", ")}`);
 
 function withCommand(run: (setting: Setting) => Promise<Row[]>): Promise<Row[]> {
-  return BenchCluster.run({}, ({ dir }) =>
-    run({
-      dir,
-      env: { KEYMOOT_CLUSTER: join(dir, "cluster.json"), KEYMOOT_IDENTITY: join(dir, "admin.identity") },
-    }),
-  );
+  return BenchCluster.run({}, ({ dir }) => run(settingOf(dir)));
+}
+
+function save(file: string | undefined, text: string): void {
+  if (file) writeFileSync(resolve(process.env.INIT_CWD ?? "", file), text);
 }

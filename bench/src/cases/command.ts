@@ -1,29 +1,16 @@
 // The `keymoot` command on timed CSV: records a second, growth with size, and peak memory.
 
-import { spawn } from "node:child_process";
-import { once } from "node:events";
 import { createWriteStream } from "node:fs";
 import { readFile, rm, stat, writeFile } from "node:fs/promises";
-import { createRequire } from "node:module";
-import { dirname, join } from "node:path";
+import { join } from "node:path";
 import { pipeline } from "node:stream/promises";
 import { setTimeout as sleep } from "node:timers/promises";
+import { type Consumer, KEYMOOT, runNode, type Setting } from "../lib/command.ts";
 import type { Row } from "../lib/row.ts";
 
-const KEYMOOT = join(
-  dirname(createRequire(import.meta.url).resolve("@keymoot/server/package.json")),
-  "bin/keymoot.js",
-);
 const RECORD_BYTES = 256;
 const RECORDS_A_SECOND = 1000;
 const START = Date.UTC(2026, 2, 1);
-
-export interface Setting {
-  /** A scratch folder. The memory rows need 4.2 GB in it. */
-  dir: string;
-  /** Points the command at a running cluster. */
-  env: Record<string, string | undefined>;
-}
 
 /** Whole runs of the command, start-up included, at 200,000 and 2,000,000 records. */
 export async function commandSpeed(setting: Setting): Promise<Row[]> {
@@ -60,7 +47,7 @@ export async function commandMemory(
   ) as [string, string, string, string];
   const rows: Row[] = [];
   const measure = async (name: string, args: string[], consumer?: Consumer): Promise<number> => {
-    const { written } = await run(setting, ["--require", probe, KEYMOOT, ...args], consumer);
+    const { written } = await runNode(setting, ["--require", probe, KEYMOOT, ...args], consumer);
     const value = (Number(await readFile(peak, "utf8")) * 1024) / 1e6;
     rows.push({ name: `command ${name}, peak memory`, value, unit: "MB", target: 300, met: value <= 300 });
     return written;
@@ -93,8 +80,8 @@ async function timeBothWays(setting: Setting, count: number): Promise<{ encrypt:
   ) as [string, string, string];
   try {
     const size = await writeCsv(plain, count);
-    const encrypt = await run(setting, [KEYMOOT, "encrypt", plain, "--time-field", "time", "-o", sealed]);
-    const decrypt = await run(setting, [KEYMOOT, "decrypt", sealed, "-o", back]);
+    const encrypt = await runNode(setting, [KEYMOOT, "encrypt", plain, "--time-field", "time", "-o", sealed]);
+    const decrypt = await runNode(setting, [KEYMOOT, "decrypt", sealed, "-o", back]);
     expectSize((await stat(back)).size, size);
     return { encrypt: encrypt.seconds, decrypt: decrypt.seconds };
   } finally {
@@ -102,35 +89,10 @@ async function timeBothWays(setting: Setting, count: number): Promise<{ encrypt:
   }
 }
 
-/** Called with the bytes read so far. The command's output waits until it returns. */
-type Consumer = (written: number) => Promise<unknown> | undefined;
-
 /** Stalls for ten seconds, and then for half a second after every 50 MB. */
 function slowly(): Consumer {
   let stalls = 0;
   return (written) => (written >= stalls * 50e6 ? sleep(stalls++ === 0 ? 10_000 : 500) : undefined);
-}
-
-async function run(
-  { dir, env }: Setting,
-  args: string[],
-  consumer?: Consumer,
-): Promise<{ seconds: number; written: number }> {
-  const started = performance.now();
-  const child = spawn(process.execPath, args, {
-    cwd: dir,
-    env: { ...process.env, ...env },
-    stdio: ["ignore", "pipe", "inherit"],
-  });
-  const closed = once(child, "close");
-  let written = 0;
-  for await (const chunk of child.stdout) {
-    written += (chunk as Buffer).length;
-    await consumer?.(written);
-  }
-  const [status] = await closed;
-  if (status !== 0) throw new Error(`${args.join(" ")} ended with status ${status}`);
-  return { seconds: (performance.now() - started) / 1000, written };
 }
 
 async function writeCsv(path: string, count: number): Promise<number> {
