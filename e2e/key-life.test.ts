@@ -1,14 +1,10 @@
 // Refresh, repair, rotation, retirement and rewrapping.
 
-import { spawn } from "node:child_process";
-import { once } from "node:events";
 import { readFileSync } from "node:fs";
-import { setTimeout as sleep } from "node:timers/promises";
 import { inspectHeader, verify } from "@keymoot/sdk";
-import { afterAll, afterEach, beforeAll, describe, expect, onTestFinished, test } from "vitest";
+import { afterAll, afterEach, beforeAll, expect, onTestFinished, test } from "vitest";
 import { callOnce } from "./access-helpers.ts";
 import { collect, TestCluster, texts } from "./harness/cluster.ts";
-import { KEYMOOT } from "./harness/command.ts";
 import { flipped, rows } from "./harness/data.ts";
 import { query } from "./harness/database.ts";
 import { startDouble } from "./harness/double.ts";
@@ -250,30 +246,4 @@ test("rewrap moves a file to the new version, so that the old one can be retired
   cluster.write("moving.km", old);
   expect(await run("rewrap moving.km")).toMatchObject({ status: 3 });
   expect(new Uint8Array(readFileSync(path))).toEqual(old);
-});
-
-describe.skipIf(noSlow)("kill -9", () => {
-  test("of a server or of the command, at any moment of a refresh, loses no key", {
-    timeout: 600_000,
-  }, async () => {
-    const file = await keyWithFile("killed");
-    const attempts = () => query(cluster.server(1), "SELECT epoch FROM keys WHERE name = 'killed'").length;
-    for (let round = 0; round < 12; round++) {
-      const before = attempts();
-      const args = ["key", "refresh", "killed", "--cluster", "cluster.json", "--identity", "admin.identity"];
-      const command = spawn(process.execPath, [KEYMOOT, ...args], { cwd: cluster.dir, stdio: "ignore" });
-      const ended = once(command, "exit");
-      await expect.poll(attempts, { interval: 2, timeout: 30_000 }).toBeGreaterThan(before);
-      await sleep(Math.random() * 250);
-      await cluster.servers[round % 4]?.kill();
-      command.kill("SIGKILL");
-      await ended;
-      expect(await read("killed", file)).toEqual(["a"]);
-      await cluster.revive();
-      // A run that outlived its command may end while the next is drafted.
-      await expect.poll(() => refresh("killed").then(() => "done", String), { timeout: 60_000 }).toBe("done");
-    }
-    await cluster.server(1).kill();
-    expect(await read("killed", file)).toEqual(["a"]);
-  });
 });

@@ -1,10 +1,11 @@
 // Server 1 as two processes on one PostgreSQL. The other servers reach only the first.
 
-import { chmodSync } from "node:fs";
+import { chmodSync, readFileSync } from "node:fs";
 import { generateIdentity } from "@keymoot/sdk";
 import getPort from "get-port";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { TestCluster, TestServer } from "./harness/cluster.ts";
+import { during } from "./harness/load.ts";
 import { noPostgres, startPostgres } from "./harness/postgres.ts";
 
 describe.skipIf(noPostgres)("two replicas", () => {
@@ -75,6 +76,26 @@ describe.skipIf(noPostgres)("two replicas", () => {
     const refresh = await cluster.keymoot(["key", "refresh", "late", "--cluster", viaSecond]);
     expect(refresh).toMatchObject({ status: 0 });
     expect([await ask(other), await ask(admin)]).toEqual([output, output]);
+  });
+
+  test("both take up a change of servers that reaches one, and serve while the keys move", async () => {
+    const clients = await viaEach(cluster.admins[0].secret);
+    const ask = (client) => client.oprf("early").evaluate(["x"]);
+    const output = await ask(clients[0]);
+    const joining = await cluster.newServer();
+    await cluster.succeed("cluster reshare --add server-3.json -o next.json");
+    await joining.start();
+    const requests = clients.map((client) => async () => expect(await ask(client)).toEqual(output));
+    await during(requests, () => cluster.succeed("cluster move next.json"));
+
+    // The second replica deals to the new server, and then makes a quorum with it alone.
+    const next = JSON.parse(readFileSync(cluster.path("next.json"), "utf8"));
+    next.servers[0].url = second.url;
+    const admin = await cluster.connect({ cluster: cluster.sign(next), threads: 0 });
+    await admin.admin.apply(admin.admin.sign(await admin.admin.keys.draftRefresh("early")));
+    for (const id of [1, 2]) await cluster.server(id).kill();
+    expect(await ask(admin)).toEqual(output);
+    await cluster.revive();
   });
 
   test("serve again after the database drops their connections", async () => {

@@ -8,9 +8,9 @@ import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { SharedMail } from "../server-node/src/server/shared-mail.ts";
 import { AuditTable } from "../server-node/src/store/audit.ts";
 import { backUp, restore } from "../server-node/src/store/backup.ts";
+import { addEdition, loadEdition } from "../server-node/src/store/editions.ts";
 import { keyCalls } from "../server-node/src/store/keys.ts";
 import { mailCalls } from "../server-node/src/store/mail.ts";
-import { addPolicy, loadPolicy } from "../server-node/src/store/policies.ts";
 import { charge } from "../server-node/src/store/quotas.ts";
 import { openStorage, upgrade } from "../server-node/src/store/storage.ts";
 import { trialCalls } from "../server-node/src/store/trials.ts";
@@ -68,9 +68,13 @@ for (const [engine, newPlace] of Object.entries(PLACES)) {
       const due = { elements: 1, ways: [[{ counter, limit: 40, periodMs: 3_600_000 }]] };
       const asks = Array.from({ length: 50 }, () => audit.append(entry(), (db, now) => charge(db, due, now)));
       expect((await Promise.all(asks)).filter(Boolean)).toHaveLength(10);
-      const save = (number) => audit.append(entry(), (db) => addPolicy(db, { number, signed: `${number}` }));
+      const save = (number) =>
+        audit.append(entry(), (db) => addEdition(db, "policies", { number, signed: `${number}` }));
       expect([await save(2), await save(2), await save(1)]).toEqual([undefined, "superseded", "superseded"]);
-      expect([await loadPolicy(db, 0), await loadPolicy(db, 2)]).toEqual(["2", undefined]);
+      expect([await loadEdition(db, "policies", 0), await loadEdition(db, "policies", 2)]).toEqual([
+        "2",
+        undefined,
+      ]);
       await audit.append();
       expect(await wholeLog(audit)).toHaveLength(41);
     });

@@ -96,20 +96,7 @@ export class TestCluster {
   }: ClusterOptions = {}) {
     const cluster = new TestCluster();
     for (let i = 0; i < administrators[1]; i++) cluster.admins.push(await generateIdentity());
-    for (let id = 1; id <= servers; id++) {
-      const [identity, folder] = [await generateIdentity(), cluster.path(`server-${id}`)];
-      const args = [
-        "--cluster",
-        cluster.path("cluster.json"),
-        "--identity",
-        cluster.write(`server-${id}.identity`, identity.secret),
-        "--dir",
-        folder,
-      ];
-      cluster.servers.push(
-        new TestServer(id, `ws://127.0.0.1:${await getPort({ host: "127.0.0.1" })}`, identity, folder, args),
-      );
-    }
+    for (let id = 1; id <= servers; id++) await cluster.#prepare(id, "cluster.json");
     const names = cluster.admins.map((_, i) => `admin${i === 0 ? "" : i + 1}`);
     cluster.description = cluster.sign({
       version: 1,
@@ -132,6 +119,32 @@ export class TestCluster {
     for (const [name, kind] of Object.entries(keys))
       await cluster.carryOut(await cluster.admin.admin.draftKey(name, kind));
     return cluster;
+  }
+
+  /** A server that is not started yet. It will read `next.json`, and its own description is `server-ID.json`. */
+  async newServer() {
+    const id = this.servers.length + 1;
+    const server = await this.#prepare(id, "next.json");
+    const { url, identity } = server;
+    this.write(`server-${id}.json`, JSON.stringify({ version: 1, url, identity: identity.publicPart }));
+    return server;
+  }
+
+  async #prepare(id: number, description: string) {
+    const [identity, folder] = [await generateIdentity(), this.path(`server-${id}`)];
+    const secret = this.write(`server-${id}.identity`, identity.secret);
+    const args = ["--cluster", this.path(description), "--identity", secret, "--dir", folder];
+    const url = `ws://127.0.0.1:${await getPort({ host: "127.0.0.1" })}`;
+    const server = new TestServer(id, url, identity, folder, args);
+    this.servers.push(server);
+    return server;
+  }
+
+  /** Runs a command line that must succeed, and gives what it printed. */
+  async succeed(line: string) {
+    const { status, stdout, stderr } = await this.keymoot(line.split(" "));
+    if (status !== 0) throw new Error(`keymoot ${line} ended with ${status}: ${stderr}`);
+    return stdout;
   }
 
   server(id: number) {

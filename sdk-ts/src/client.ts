@@ -232,6 +232,7 @@ export class Client {
           throw hasCode(error, "UNKNOWN_KEY") ? outage : error;
         });
         const latest = keys.find((other) => other.info.fingerprint === info.fingerprint);
+        if (latest?.info.epoch === info.epoch && view === this.#view) await this.catchUp(signal);
         if (!latest || (latest.info.epoch === info.epoch && view === this.#view)) throw error;
         key = latest;
       }

@@ -41,7 +41,11 @@ export function openSuccessor(known: ClusterDescription, offered: ClusterDescrip
 }
 
 export function isSuccessor(known: ClusterDescription, offered: ClusterDescription): boolean {
+  return offered.number > known.number && sameAuthority(known, offered);
+}
+
+export function sameAuthority(a: ClusterDescription, b: ClusterDescription): boolean {
   const authority = ({ id, administrators: { threshold, members } }: ClusterDescription): string =>
     JSON.stringify([id, threshold, members.map(({ name, identity }) => [name, identity])]);
-  return offered.number > known.number && authority(offered) === authority(known);
+  return authority(a) === authority(b);
 }

@@ -28,7 +28,8 @@ import { nameServers } from "../text.ts";
 import { nextEpoch, relay, surveyHoldings } from "./holdings.ts";
 import { KeyAdmin } from "./keys.ts";
 import { draftCluster, type MemberChange } from "./members.ts";
-import { type MoveOptions, moveKeys } from "./move.ts";
+import { installCluster, type MoveOptions, moveKeys } from "./move.ts";
+import { newestPolicy, policyAt } from "./policies.ts";
 import { type ClusterStatus, surveyStatus } from "./status.ts";
 
 const KEY_GENERATION_MS = 120_000;
@@ -85,20 +86,10 @@ export class Admin {
   /** The newest policy that any server holds, if one was ever set. */
   async policy({ signal }: Options = {}): Promise<PolicyOrder | undefined> {
     const { core, quorum } = this.#client;
-    const { answers, failures } = await quorum.survey(async (link) => {
-      const { order } = await link.call("getPolicy", {}, { signal, timeoutMs: 3000 });
-      try {
-        const action = order && core.authorizeOrder(order).order.action;
-        return action && "setPolicy" in action ? [action.setPolicy] : [];
-      } catch (cause) {
-        throw new KeymootError("PEER_MISBEHAVED", "sent a policy that its administrators did not sign", {
-          cause,
-        });
-      }
-    });
+    const { answers, failures } = await quorum.survey((link) => policyAt(core, link, signal));
     signal?.throwIfAborted();
     quorum.require(quorum.threshold, failures);
-    return [...answers.values()].flat().sort((a, b) => b.number - a.number)[0];
+    return newestPolicy(answers.values())?.policy;
   }
 
   /** An order to replace policy number `replaces`, or 0 for the first, with `text`. */
@@ -139,11 +130,12 @@ export class Admin {
   }
 
   /**
-   * After a change of the cluster, gives every server a share of every key. It takes all the servers, and
-   * one administrator: the others agreed when they signed the description. It can be run again.
+   * Has the running servers take up a signed description, and then gives each a share of every key. It takes
+   * all the servers that it lists, and one administrator: the others agreed by signing. It can be run again.
    */
-  moveKeys(options: MoveOptions = {}): Promise<void> {
-    return moveKeys(this.#client, this, options);
+  async move(options: MoveOptions = {}): Promise<void> {
+    await installCluster(this.#client, options);
+    await moveKeys(this.#client, this, options);
   }
 
   /** The order with this client's signature added. It needs no server. */

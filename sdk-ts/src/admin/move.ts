@@ -2,16 +2,56 @@
 
 import type { KeyInfo } from "../../wasm/keymoot.js";
 import type { Client } from "../client.ts";
+import { type ClusterInput, openCluster, sameAuthority } from "../cluster.ts";
+import { KeymootError } from "../errors.ts";
 import { latestEpochs } from "../keys.ts";
+import { Link } from "../net/link.ts";
+import { Quorum } from "../net/quorum.ts";
 import { holdersOf, relay, settledHoldings, stateOf, statusOf } from "./holdings.ts";
 import type { Admin } from "./index.ts";
+import { newestPolicy, policyAt } from "./policies.ts";
 
 export interface MoveOptions {
+  /** The new description, with all its signatures. By default, the latest that this client knows of. */
+  cluster?: ClusterInput;
   /** Servers that are not to deal, such as one that cheated in the last attempt. They still get shares. */
   without?: number[];
   /** Hears of each key, in its new epoch. */
   onMoved?: (key: KeyInfo) => void;
   signal?: AbortSignal;
+}
+
+/** Hands a description to all its servers. Unless all are up and would take it, none gets it. */
+export async function installCluster(client: Client, { cluster: given, signal }: MoveOptions): Promise<void> {
+  await client.catchUp(signal);
+  const { core, cluster } = await openCluster(given ?? client.cluster);
+  if (!sameAuthority(client.cluster, cluster))
+    throw new KeymootError("WRONG_CLUSTER", "the description is of another cluster, or other administrators");
+  // The client itself follows only once the servers have: they may yet refuse.
+  const links = cluster.servers.map((server) => new Link(core, client.credentials, server));
+  const quorum = new Quorum(links, cluster.threshold, {});
+  const everywhere = async <A>(ask: (link: Link) => Promise<A>): Promise<Map<number, A>> => {
+    const { answers, failures } = await quorum.survey(ask);
+    signal?.throwIfAborted();
+    quorum.require(links.length, failures);
+    return answers;
+  };
+  try {
+    await everywhere((link) => link.call("setCluster", { cluster, trial: true }, { signal }));
+    // Clients will turn to the new servers at once, so those need the policy first.
+    const policies = await everywhere((link) => policyAt(core, link, signal));
+    const { order, policy } = newestPolicy(policies.values()) ?? {};
+    await everywhere(async (link) => {
+      if (order && policies.get(link.id)?.policy.number !== policy?.number)
+        await link.call("setPolicy", { order }, { signal });
+    });
+    await everywhere((link) => link.call("setCluster", { cluster, trial: false }, { signal }));
+  } finally {
+    for (const link of links) link.close();
+  }
+  await client.catchUp(signal);
+  if (client.cluster.number < cluster.number)
+    throw new KeymootError("NO_QUORUM", "the servers took the description, and then fell silent: try again");
 }
 
 /** Operators destroy the old servers on its word, so it resolves only if every server has every key. */

@@ -19,6 +19,8 @@ export interface ServerStatus {
   /** How far its clock is ahead of this machine's. */
   clockOffsetMs?: number;
   policy?: { number: number; digest: string };
+  /** The number of the cluster description that it runs with. */
+  description?: number;
   /** Each in the latest epoch that this server has. */
   keys?: HeldKey[];
 }
@@ -50,10 +52,10 @@ export async function surveyStatus(client: Client, signal?: AbortSignal): Promis
   const { answers, failures } = await quorum.survey(async (link) => {
     const held = await link.call("keys", {}, options);
     const asked = performance.now();
-    const { problem, policy, bars, time } = await link.call("status", {}, options);
+    const { problem, policy, description, bars, time } = await link.call("status", {}, options);
     const latencyMs = Math.round(performance.now() - asked);
     const clockOffsetMs = Math.round(time - Date.now() + latencyMs / 2);
-    return { problem, policy, latencyMs, clockOffsetMs, held, bars };
+    return { problem, policy, description, latencyMs, clockOffsetMs, held, bars };
   });
   signal?.throwIfAborted();
   const servers = cluster.servers.map(({ id, url }): ServerStatus => {

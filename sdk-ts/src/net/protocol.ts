@@ -64,6 +64,8 @@ export const CALLS = {
         ),
         [],
       ),
+      /** The number of its description of the cluster. */
+      description: v.optional(count),
       time,
     }),
   },
@@ -85,6 +87,11 @@ export const CALLS = {
   cluster: {
     params: v.object({ after: count }),
     result: v.object({ cluster: v.optional(opaque<ClusterDescription>()) }),
+  },
+  /** Hands a server a later description. With `trial`, it only says whether it would take it. */
+  setCluster: {
+    params: v.object({ cluster: opaque<ClusterDescription>(), trial: v.boolean() }),
+    result: v.object({}),
   },
   certify: { params: v.object({ certificate: bytes }), result: v.object({}) },
   /** `call` is the same at every server, so that their audit entries can be matched up. */

@@ -93,10 +93,7 @@ export async function signAndSave(
   ]);
   if (lacking) return print(`${lacking}\nPass ${file} on for \`keymoot cluster sign\`.`);
   print(`${file} is complete. Its SHA-256 is ${createHash("sha256").update(text).digest("hex")}`);
-  if (outgoing)
-    return print(
-      "Start the new servers with it, restart the others in turn, and run `keymoot cluster move`.",
-    );
+  if (outgoing) return print(`Start any new servers with it, and run \`keymoot cluster move ${file}\`.`);
   print(
     "It is the root of trust: every server and client must get it, or that hash, by a way that you trust.",
   );

@@ -23,10 +23,13 @@ export async function compute(
   caller: Caller,
   params: Params<"compute">,
 ): Promise<Uint8Array> {
-  const { hall, id } = services;
+  const { cluster, hall, id } = services;
   const { request, secret, fingerprint, seats } = params;
   if (!seats.some(({ server, instance }) => server === id && instance === hall.instance))
     throw new KeymootError("ABORTED", "the request names another replica, or this one before a restart");
+  // This code has a client with an old description look for the new one.
+  if (seats.some(({ server }) => !cluster.servers.some((member) => member.id === server)))
+    throw new KeymootError("UNKNOWN_KEY", "the request names a server that is not in the cluster");
   const [slot, withdrawal] = [slotOf(caller, params), new AbortController()];
   withdrawals.set(slot, withdrawal);
   try {

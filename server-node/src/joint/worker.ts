@@ -73,6 +73,15 @@ function createJoint({ cluster, identity }: JointSetup, parent: Remote<JointPare
       receive: (from) => parent.receive(run, from),
     });
 
+  /** An order runs under the description in force, which may be later than this thread's. */
+  const under = <T>(
+    cluster: wasm.ClusterDescription,
+    run: (server: jointWasm.Server) => Promise<T>,
+  ): Promise<T> => {
+    const current = new jointWasm.Server(cluster, identity);
+    return run(current).finally(() => current.free());
+  };
+
   const seated = (id: string): Line & { sitting: jointWasm.Sitting } => {
     const { line, sitting } = sittings.get(id) ?? {};
     if (!line || !sitting) throw new Error("the sitting is over");
@@ -125,18 +134,28 @@ function createJoint({ cluster, identity }: JointSetup, parent: Remote<JointPare
       sittings.delete(id);
     },
 
-    createKey(run: string, order: wasm.Order, dealing: Uint8Array): Promise<Uint8Array> {
+    createKey(
+      cluster: wasm.ClusterDescription,
+      run: string,
+      order: wasm.Order,
+      dealing: Uint8Array,
+    ): Promise<Uint8Array> {
       const { host, metered } = byPost(run);
-      return metered("create", server.createKey(order, dealing, host)).finally(() => dealing.fill(0));
+      const making = under(cluster, (server) => server.createKey(order, dealing, host));
+      return metered("create", making).finally(() => dealing.fill(0));
     },
     refreshKey(
+      cluster: wasm.ClusterDescription,
       run: string,
       order: wasm.Order,
       old: Uint8Array,
       storedShare: Uint8Array,
     ): Promise<Uint8Array> {
       const { host, metered } = byPost(run);
-      return metered("refresh", server.refreshKey(order, old, storedShare, host));
+      return metered(
+        "refresh",
+        under(cluster, (server) => server.refreshKey(order, old, storedShare, host)),
+      );
     },
     attachment: (storedShare: Uint8Array): Uint8Array => own(server.attachment(storedShare)),
   };

@@ -1,7 +1,8 @@
 import { KeymootError } from "@keymoot/sdk";
 import { type AuditDetail, messageOf } from "@keymoot/sdk/internal";
 import type { NewEntry } from "../store/audit-chain.ts";
-import type { Tables } from "../store/database.ts";
+import type { Edition } from "../store/database.ts";
+import type { Series } from "../store/editions.ts";
 import type { Charge, Shortfall } from "../store/quotas.ts";
 import type { Context } from "./context.ts";
 
@@ -40,9 +41,11 @@ export class AuditLog {
     return this.#write((deadline) => this.#context.store.appendAudit(entryOf(event), charge, deadline));
   }
 
-  /** Stores a policy and its entry together, or neither if the store has one as new. */
-  recordPolicy(event: AuditEvent, policy: Tables["policies"]): Promise<"superseded" | undefined> {
-    return this.#write((deadline) => this.#context.store.savePolicy(entryOf(event), policy, deadline));
+  /** Stores a policy or a description together with its entry, or neither if the store has one as new. */
+  recordEdition(event: AuditEvent, series: Series, edition: Edition): Promise<"superseded" | undefined> {
+    return this.#write((deadline) =>
+      this.#context.store.saveEdition(entryOf(event), series, edition, deadline),
+    );
   }
 
   /** Logs a refusal. The refusal stands even if that fails. */

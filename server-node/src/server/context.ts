@@ -3,7 +3,10 @@ import type { Link, Remote, wasm } from "@keymoot/sdk/internal";
 import type { FastifyBaseLogger } from "fastify";
 import type { StoreApi } from "../store/worker.ts";
 
-/** What every part of a running server has to hand. */
+/**
+ * What every part of a running server has to hand. `cluster`, `core` and `peers` are replaced when the
+ * cluster changes, so read them when they are needed.
+ */
 export interface Context {
   id: number;
   cluster: ClusterDescription;

@@ -64,19 +64,30 @@ function createCrypto(setup: CryptoSetup, host: Remote<ProtocolHost>) {
 
     discard: (handle: number): void => requests.take(handle).free(),
 
-    createKey(run: string, order: wasm.Order, dealing: Uint8Array): Promise<Uint8Array> {
-      const certificate = core.createKey(identity, order, dealing, hostOf(run));
+    /** `cluster` is the description in force, which may be later than this thread's. */
+    createKey(
+      cluster: wasm.ClusterDescription,
+      run: string,
+      order: wasm.Order,
+      dealing: Uint8Array,
+    ): Promise<Uint8Array> {
+      const certificate = using(new wasm.Core(cluster), (core) =>
+        core.createKey(identity, order, dealing, hostOf(run)),
+      );
       dealing.fill(0);
       return certificate;
     },
 
     refreshKey(
+      cluster: wasm.ClusterDescription,
       run: string,
       order: wasm.Order,
       old: Uint8Array,
       storedShare: Uint8Array,
     ): Promise<Uint8Array> {
-      return core.refreshKey(identity, order, old, storedShare, hostOf(run));
+      return using(new wasm.Core(cluster), (core) =>
+        core.refreshKey(identity, order, old, storedShare, hostOf(run)),
+      );
     },
   };
 }

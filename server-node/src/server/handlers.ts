@@ -25,12 +25,12 @@ export const HANDLERS: Handlers = {
 
   ping: async ({ hall }) => ({ instance: hall.instance }),
 
-  async status({ audit, policies, hall }, caller) {
+  async status({ audit, cluster, policies, hall }, caller) {
     // Other servers ask often, and only to compare policies.
     const problem = caller.server === undefined ? await audit.problem() : undefined;
     const bars = (caller.server === undefined && !problem && (await hall.trials.bars())) || [];
     const { number, digest } = policies.current;
-    return { problem, policy: { number, digest }, bars, time: Date.now() };
+    return { problem, policy: { number, digest }, description: cluster.number, bars, time: Date.now() };
   },
 
   keys: ({ keys }, _, { name }) => keys.report(name),
@@ -62,6 +62,14 @@ export const HANDLERS: Handlers = {
 
   async setPolicy(services, caller, { order }) {
     await logRefusal(services, caller, "set-policy", () => services.policies.adopt(order, caller.name));
+    return {};
+  },
+
+  async setCluster(services, caller, { cluster, trial }) {
+    const { clusters } = services;
+    await logRefusal<unknown>(services, caller, "set-cluster", () =>
+      trial ? clusters.check(cluster) : clusters.adopt(cluster, caller.name),
+    );
     return {};
   },
 

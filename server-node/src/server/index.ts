@@ -2,9 +2,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { Server as TlsServer } from "node:tls";
 import { KeymootError } from "@keymoot/sdk";
 import {
-  Credentials,
   coreCount,
-  Link,
   openCluster,
   type Remote,
   spawnThread,
@@ -15,6 +13,8 @@ import {
 import { Hall } from "../joint/hall.ts";
 import type { StoreApi, StoreSetup } from "../store/worker.ts";
 import { AuditLog } from "./audit-log.ts";
+import { changeHooks } from "./cluster-change.ts";
+import { ClusterKeeper } from "./cluster-keeper.ts";
 import type { Context } from "./context.ts";
 import type { CryptoApi, CryptoSetup } from "./crypto-worker.ts";
 import { addRoutes, createApp } from "./gateway.ts";
@@ -26,8 +26,9 @@ import type { Services } from "./services.ts";
 import { SharedMail } from "./shared-mail.ts";
 import { Traffic, within } from "./traffic.ts";
 
-/** How long a starting server waits to hear of a policy that it missed. */
+/** How long a starting server waits to hear of a policy or a description that it missed. */
 const CATCH_UP_MS = 1000;
+const SYNC_EVERY_MS = 10_000;
 const PATIENCE_MS = 30_000;
 /** How long a stopping server waits for its store, which may be hung. */
 const STORE_CLOSE_MS = 2000;
@@ -53,10 +54,6 @@ export async function startServer(options: ServerOptions): Promise<RunningServer
 
   const app = createApp(me.id, options);
   const metrics = options.metrics && new (await import("./metrics.ts")).Metrics();
-  const credentials = new Credentials(identity, cluster.id);
-  const peers = cluster.servers
-    .filter((server) => server !== me)
-    .map((server) => new Link(core, credentials, server));
 
   const storeThread = spawnThread(new URL("./store-worker.js", import.meta.url));
   storeThread.post({
@@ -73,7 +70,6 @@ export async function startServer(options: ServerOptions): Promise<RunningServer
   const cleanups: (() => unknown)[] = [
     () => storeThread.terminate(),
     () => within(STORE_CLOSE_MS, Promise.allSettled([store.close()])),
-    () => peers.map((peer) => peer.close()),
   ];
   const cleanUp = async (): Promise<void> => {
     while (cleanups.length > 0) await cleanups.pop()?.();
@@ -88,17 +84,16 @@ export async function startServer(options: ServerOptions): Promise<RunningServer
       identity,
       store: store as Remote<StoreApi>,
       replicated: "postgres" in options,
-      peers,
+      peers: [],
       log: app.log,
     };
     const audit = new AuditLog(context);
+    const clusters = await ClusterKeeper.load(context, audit);
+    cleanups.push(() => clusters.close());
     const [keys, policies] = await Promise.all([KeyShelf.load(context), PolicyKeeper.load(context, audit)]);
     const mail = context.replicated ? new SharedMail(context) : undefined;
-    cleanups.push(
-      () => mail?.close(),
-      () => policies.close(),
-    );
-    const post = new PostOffice(peers, mail);
+    cleanups.push(() => mail?.close());
+    const post = new PostOffice(context, mail);
     const host: ProtocolHost = {
       send: (run, to, message) => post.send(run, to, message),
       receive: (run, from) => post.receive(run, from),
@@ -118,9 +113,10 @@ export async function startServer(options: ServerOptions): Promise<RunningServer
       () => app.close(),
     );
     const [traffic, stopping] = [new Traffic(), new AbortController()];
-    const services: Services = {
-      ...context,
+    // The same object, so that it follows a change of the cluster.
+    const services: Services = Object.assign(context, {
       audit,
+      clusters,
       keys,
       policies,
       post,
@@ -129,14 +125,17 @@ export async function startServer(options: ServerOptions): Promise<RunningServer
       traffic,
       metrics,
       generating: new Map(),
-    };
+    });
+    clusters.hooks = changeHooks(services);
     await addRoutes(app, services, stopping.signal);
 
     // A server that was down during a revocation should not serve by the old policy when it returns.
-    await Promise.all([policies.sync(CATCH_UP_MS), crypto.run((worker) => worker.warmUp())]);
+    const sync = (timeoutMs?: number) => Promise.all([policies.sync(timeoutMs), clusters.sync(timeoutMs)]);
+    await Promise.all([sync(CATCH_UP_MS), crypto.run((worker) => worker.warmUp())]);
     if (options.metrics) await metrics?.listen(services, options.metrics);
     await app.listen(address);
-    policies.keepInSync();
+    const syncing = setInterval(() => void sync(), SYNC_EVERY_MS);
+    cleanups.push(() => clearInterval(syncing));
 
     const close = async (): Promise<void> => {
       const { noticeMs = 0, patienceMs = PATIENCE_MS } = options.shutdown ?? {};

@@ -21,7 +21,7 @@ export async function createKey(
   services: Services,
   { order: unchecked, dealing = new Uint8Array() }: Params<"createKey">,
 ): Promise<Uint8Array> {
-  const { core, keys } = services;
+  const { cluster, core, keys } = services;
   let release: (() => void) | undefined;
   try {
     const status = core.authorizeOrder(unchecked);
@@ -34,7 +34,7 @@ export async function createKey(
     const operation = version === 1 ? "create-key" : "rotate-key";
     const deed = { name, version, operation, note: `${kind} key${imported ? ", imported" : ""}` };
     return await runProtocol(services, status, deed, { kind, epoch }, (worker) =>
-      worker.createKey(digest, order, dealing),
+      worker.createKey(cluster, digest, order, dealing),
     );
   } finally {
     dealing.fill(0);
@@ -68,7 +68,7 @@ export async function refreshKey(
   services: Services,
   { order: unchecked, certificate }: Params<"refreshKey">,
 ): Promise<Uint8Array> {
-  const { core, keys } = services;
+  const { cluster, core, keys } = services;
   const status = core.authorizeOrder(unchecked);
   const { order, digest } = status;
   if (!("refreshKey" in order.action))
@@ -84,7 +84,7 @@ export async function refreshKey(
   const share = (await keys.beginRefresh(order.action.refreshKey)) ?? new Uint8Array();
   const note = `epoch ${from} to ${epoch}, dealt by servers ${dealers.join(", ")}`;
   return runProtocol(services, status, { name, version, operation: "refresh-key", note }, old, (worker) =>
-    worker.refreshKey(digest, order, certificate.slice(), share),
+    worker.refreshKey(cluster, digest, order, certificate.slice(), share),
   );
 }
 

@@ -15,6 +15,8 @@ interface Shelved extends StoredKey {
   info?: wasm.KeyInfo;
   /** From the share, if it opens. */
   fingerprint?: string;
+  /** What the certificate was checked against. */
+  core: wasm.Core;
 }
 
 interface State {
@@ -94,8 +96,8 @@ export class KeyShelf {
 
   /** As `list`, with what other replicas have done, unless the store is failing. */
   async report(name?: string): Promise<Result<"keys">> {
-    await briefly(this.reload(name));
-    return this.list(name);
+    await briefly(this.reload(this.#awaited().length > 0 ? undefined : name));
+    return { ...this.list(name), partial: this.#awaited().length > 0 };
   }
 
   /** The encrypted share that a request is for. */
@@ -110,6 +112,8 @@ export class KeyShelf {
     const { state } = this.#stateOf(key);
     if (state !== "active") throw new KeymootError("DENIED", `${describe(key)} is ${state}`);
     const shelved = this.#find(wanted);
+    if (!shelved?.fingerprint && !shelved?.info && this.#awaited().includes(key.fingerprint))
+      throw new KeymootError("UNAVAILABLE", `it has not been given a share of key ${name} yet`);
     if (shelved?.info?.fingerprint !== key.fingerprint) throw noShare(wanted);
     if (shelved.info.kind !== kind) {
       throw new KeymootError(
@@ -162,7 +166,9 @@ export class KeyShelf {
     await this.reload(info.name);
     const shelved = this.#find(info);
     if (!shelved?.info) {
-      if (shelved?.fingerprint !== info.fingerprint) throw noShare(info);
+      // Of a destroyed key, every server keeps the certificate alone.
+      if (this.#stateOf(info).state === "destroyed") await this.#context.store.addAttempt(info);
+      else if (shelved?.fingerprint !== info.fingerprint) throw noShare(info);
       await this.#context.store.saveCertificate(info, new Uint8Array(certificate));
       await this.reload(info.name);
     }
@@ -180,7 +186,9 @@ export class KeyShelf {
       if (now.state === "destroyed") throw destroyed(change);
       if (number <= now.number)
         throw new KeymootError("CONFLICT", `the state of ${describe(change)} has changed since this order`);
-      if (state === "destroyed" && now.state !== "retired")
+      // A server that joined later has nothing of it to retire.
+      const wasHere = this.#epochsOf(name).some((key) => key.version === version);
+      if (state === "destroyed" && now.state !== "retired" && wasHere)
         throw new KeymootError("CONFLICT", `${describe(change)} must be retired before it is destroyed`);
       await record();
       await this.#context.store.addKeyState({ name, version, number, signed: JSON.stringify(order) });
@@ -194,6 +202,15 @@ export class KeyShelf {
     const isSpent = this.#epochsOf(name).some((key) => key.version === version && key.epoch >= epoch);
     if (isSpent || !(await this.#context.store.addAttempt({ name, version, epoch })))
       throw new KeymootError("CONFLICT", "this order has been tried already: draft a new one");
+  }
+
+  /** The fingerprints of the keys from before the last change of servers for which it has no certificate. */
+  #awaited(): string[] {
+    const named = this.#context.cluster.former?.at(-1)?.keys;
+    if (!named) return [];
+    const epochs = [...this.#byName.values()].flatMap((entry) => entry.epochs);
+    const held = new Set(epochs.map(({ info }) => info?.fingerprint));
+    return named.filter((fingerprint) => !held.has(fingerprint));
   }
 
   /** The one place where shares are deleted. */
@@ -212,7 +229,9 @@ export class KeyShelf {
   #examine(stored: StoredKey): Shelved {
     const { core, identity, log } = this.#context;
     const known = this.#find(stored);
-    if (known && same(known.share, stored.share) && same(known.certificate, stored.certificate)) return known;
+    const isSame = known && same(known.share, stored.share) && same(known.certificate, stored.certificate);
+    // Another replica may have stored a certificate under a description that this one had yet to read.
+    if (isSame && (known.info || known.core === core)) return known;
     const check = (bytes: Uint8Array | undefined, read: (bytes: Uint8Array) => wasm.KeyInfo) => {
       try {
         const info = bytes && read(bytes);
@@ -225,6 +244,7 @@ export class KeyShelf {
     };
     return {
       ...stored,
+      core,
       info: check(stored.certificate, (bytes) => core.verifyCertificate(bytes)),
       fingerprint: check(stored.share, (bytes) => core.checkShare(identity, bytes))?.fingerprint,
     };

@@ -4,8 +4,7 @@ import pLimit from "p-limit";
 import { EMPTY_POLICY, Policy } from "../policy/policy.ts";
 import type { AuditLog } from "./audit-log.ts";
 import type { Context } from "./context.ts";
-
-const SYNC_EVERY_MS = 10_000;
+import { sharedReading } from "./shared-reading.ts";
 
 export interface PolicyInForce {
   policy: Policy;
@@ -20,10 +19,8 @@ export class PolicyKeeper {
   readonly #context: Context;
   readonly #audit: AuditLog;
   readonly #oneAtATime = pLimit(1);
-  readonly #oneReading = pLimit(1);
+  readonly #reread = sharedReading("policy", () => this.#reload());
   #current: PolicyInForce;
-  #nextReading?: Promise<void>;
-  #timer?: NodeJS.Timeout;
 
   private constructor(context: Context, audit: AuditLog) {
     this.#context = context;
@@ -41,19 +38,9 @@ export class PolicyKeeper {
     return this.#current;
   }
 
-  /**
-   * Makes `current` at least as new as any policy that another replica had confirmed before this call.
-   * Callers share a reading of the store, but never one that had already begun.
-   */
+  /** Makes `current` at least as new as any policy that another replica had confirmed before this call. */
   catchUp(): Promise<void> | undefined {
-    if (!this.#context.replicated) return undefined;
-    this.#nextReading ??= this.#oneReading(async () => {
-      this.#nextReading = undefined;
-      await this.#reload().catch((error: unknown) => {
-        throw new KeymootError("UNAVAILABLE", `its policy cannot be read (${messageOf(error)})`);
-      });
-    });
-    return this.#nextReading;
+    return this.#context.replicated ? this.#reread() : undefined;
   }
 
   /** Resolves once the order's policy is durable and in force. `from` is who brought it. */
@@ -63,7 +50,7 @@ export class PolicyKeeper {
       const { number, digest, signers } = signed;
       if (!this.#isNews(signed)) return;
       const next = this.#parse(signed);
-      const superseded = await this.#audit.recordPolicy(
+      const superseded = await this.#audit.recordEdition(
         {
           principal: signers.join("+"),
           key: "",
@@ -72,6 +59,7 @@ export class PolicyKeeper {
           access: digest,
           note: `policy ${number}, signed by ${signers.join(", ")}`,
         },
+        "policies",
         { number, signed: JSON.stringify(next.order) },
       );
       if (superseded) {
@@ -100,16 +88,8 @@ export class PolicyKeeper {
     );
   }
 
-  keepInSync(): void {
-    this.#timer = setInterval(() => void this.sync(), SYNC_EVERY_MS);
-  }
-
-  close(): void {
-    clearInterval(this.#timer);
-  }
-
   async #reload(): Promise<void> {
-    const stored = await this.#context.store.loadPolicy(this.#current.number);
+    const stored = await this.#context.store.loadEdition("policies", this.#current.number);
     if (stored) this.#putInForce(this.#parse(this.#check(JSON.parse(stored))));
   }
 

@@ -1,5 +1,6 @@
 import { KeymootError } from "@keymoot/sdk";
-import { type Link, messageOf, type Params, type wasm } from "@keymoot/sdk/internal";
+import { messageOf, type Params, type wasm } from "@keymoot/sdk/internal";
+import type { Context } from "./context.ts";
 import type { SharedMail } from "./shared-mail.ts";
 
 /** How long a protocol waits for one message. */
@@ -22,7 +23,7 @@ interface Run {
 
 /** Carries the messages of multi-round protocols between servers, in order and exactly once. */
 export class PostOffice {
-  readonly #peers: Link[];
+  readonly #context: Pick<Context, "peers">;
   readonly #runs = new Map<string, Run>();
   /** By sender, then by run and step. A message may come before the order that starts its run. */
   readonly #unread = new Map<number, Map<string, Uint8Array>>();
@@ -31,10 +32,9 @@ export class PostOffice {
   readonly #shared?: SharedMail;
 
   /** With `shared`, a message may arrive at any replica. */
-  constructor(peers: Link[], shared?: SharedMail) {
+  constructor(context: Pick<Context, "peers">, shared?: SharedMail) {
     this.#shared = shared;
-    this.#peers = peers;
-    for (const { id } of peers) this.#unread.set(id, new Map());
+    this.#context = context;
   }
 
   /** Carries the messages of `run` while `protocol` is in progress, or until `stop` fires. */
@@ -50,7 +50,7 @@ export class PostOffice {
   /** Does not wait: a message that cannot be delivered stops the run at its next `receive`. */
   send(run: string, to: number, message: Uint8Array): void {
     const { sent, stop } = this.#run(run);
-    const peer = this.#peers.find(({ id }) => id === to);
+    const peer = this.#context.peers.find(({ id }) => id === to);
     peer
       ?.call("peer", { run, step: advance(sent, to), message }, { timeoutMs: ROUND_MS })
       .catch((error: unknown) =>
@@ -61,8 +61,8 @@ export class PostOffice {
 
   async receive(run: string, from: number): Promise<Uint8Array> {
     const { received, stop } = this.#run(run);
-    const [unread, slot] = [this.#unread.get(from), `${run} ${advance(received, from)}`];
-    if (!unread?.has(slot) && !stop.signal.aborted) {
+    const [unread, slot] = [this.#unreadFrom(from), `${run} ${advance(received, from)}`];
+    if (!unread.has(slot) && !stop.signal.aborted) {
       const silent = unavailable(`server ${from} sent nothing for ${ROUND_MS / 1000} s`);
       const deadline = setTimeout(() => stop.abort(silent), ROUND_MS);
       const done = new AbortController();
@@ -78,8 +78,8 @@ export class PostOffice {
       clearTimeout(deadline);
       this.#readers.delete(`${from} ${slot}`);
     }
-    const message = unread?.get(slot);
-    unread?.delete(slot);
+    const message = unread.get(slot);
+    unread.delete(slot);
     if (!message || stop.signal.aborted) throw stop.signal.reason;
     // By then the worker has its own copy.
     setImmediate(() => message.fill(0));
@@ -93,15 +93,21 @@ export class PostOffice {
   }
 
   #shelve(from: number, slot: string, message: Uint8Array): void {
-    const unread = this.#unread.get(from);
-    unread?.set(slot, message);
+    const unread = this.#unreadFrom(from);
+    unread.set(slot, message);
     // The oldest go first: they are left over from runs that failed.
-    for (const [old, bytes] of unread ?? []) {
-      if (Number(unread?.size) <= MAX_UNREAD) break;
-      unread?.delete(old);
+    for (const [old, bytes] of unread) {
+      if (unread.size <= MAX_UNREAD) break;
+      unread.delete(old);
       bytes.fill(0);
     }
     this.#readers.get(`${from} ${slot}`)?.();
+  }
+
+  #unreadFrom(server: number): Map<string, Uint8Array> {
+    const unread = this.#unread.get(server) ?? new Map();
+    this.#unread.set(server, unread);
+    return unread;
   }
 
   #run(id: string): Run {

@@ -1,6 +1,7 @@
 import type { ThreadPool } from "@keymoot/sdk/internal";
 import type { Hall } from "../joint/hall.ts";
 import type { AuditLog } from "./audit-log.ts";
+import type { ClusterKeeper } from "./cluster-keeper.ts";
 import type { Context } from "./context.ts";
 import type { CryptoApi } from "./crypto-worker.ts";
 import type { KeyShelf } from "./key-shelf.ts";
@@ -12,6 +13,7 @@ import type { Traffic } from "./traffic.ts";
 /** The parts of a running server, as its handlers see them. */
 export interface Services extends Context {
   audit: AuditLog;
+  clusters: ClusterKeeper;
   policies: PolicyKeeper;
   keys: KeyShelf;
   post: PostOffice;

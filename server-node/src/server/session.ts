@@ -57,6 +57,8 @@ export async function serveSession(
           "INVALID_INPUT",
           `the call's ${v.getDotPath(parsed.issues[0]) ?? "form"} is malformed`,
         );
+      // A share is the same under any description, so its requests are spared this reading.
+      if (method !== "evaluate") await services.clusters.catchUp();
       if (method !== "hello")
         return HANDLERS[method as keyof typeof HANDLERS](services, await identify(), parsed.output as never);
       callerId.present((parsed.output as { grant?: string }).grant);
@@ -68,6 +70,7 @@ export async function serveSession(
       const { id, method, params } = v.parse(CALL, message, { message: "a malformed call" });
       if (method === "lane") {
         const lane = v.parse(CALLS.lane.params, params, { message: "a malformed call" });
+        await services.clusters.catchUp();
         return acceptLane(services, await identify(), channel, id, lane);
       }
       if (!services.traffic.begin(visit, method)) continue;

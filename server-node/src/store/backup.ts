@@ -21,6 +21,7 @@ const KEPT: Record<keyof Tables, boolean> = {
   keys: true,
   key_states: true,
   policies: true,
+  clusters: true,
   audit: true,
   audit_head: true,
   quotas: true,

@@ -9,13 +9,21 @@ export interface KeyEpoch {
   epoch: number;
 }
 
+/** A signed document, as JSON, which replaces those with lower numbers. */
+export interface Edition {
+  number: number;
+  signed: string;
+}
+
 export interface Tables {
   /** Every attempt at key generation. `share` is encrypted, and `certificate` comes after it. In base64. */
   keys: KeyEpoch & { share: string | null; certificate: string | null };
   /** Every order that retired, reinstated or destroyed a version of a key, as JSON. */
   key_states: { name: string; version: number; number: number; signed: string };
   /** Every policy that was in force, as the JSON of its signed order. */
-  policies: { number: number; signed: string };
+  policies: Edition;
+  /** Every description of the cluster that the server was handed while it ran. */
+  clusters: Edition;
   audit: { position: number; time: number; principal: string; key: string; detail: string; hash: string };
   /** One row: the signed head of the audit log. */
   audit_head: { id: number; length: number; hash: string; signature: string };

@@ -3,10 +3,10 @@
 import { type Params, parentThread, serveThread, type WorkerSetup, wasm } from "@keymoot/sdk/internal";
 import { AuditTable } from "./audit.ts";
 import type { NewEntry } from "./audit-chain.ts";
-import type { StorePlace, Tables } from "./database.ts";
+import type { Edition, StorePlace } from "./database.ts";
+import { addEdition, loadEdition, type Series } from "./editions.ts";
 import { keyCalls } from "./keys.ts";
 import { mailCalls } from "./mail.ts";
-import { addPolicy, loadPolicy } from "./policies.ts";
 import { type Charge, charge } from "./quotas.ts";
 import { openStorage, upgrade } from "./storage.ts";
 import { trialCalls } from "./trials.ts";
@@ -36,9 +36,9 @@ function createStore({ module, cluster, identity, server, place }: StoreSetup) {
     ...mailCalls(db),
     ...trialCalls(db),
 
-    loadPolicy: (known: number) => loadPolicy(db, known),
-    savePolicy: (entry: NewEntry, policy: Tables["policies"], deadline?: number) =>
-      audit.append(entry, (db) => addPolicy(db, policy), deadline),
+    loadEdition: (series: Series, known: number) => loadEdition(db, series, known),
+    saveEdition: (entry: NewEntry, series: Series, edition: Edition, deadline?: number) =>
+      audit.append(entry, (db) => addEdition(db, series, edition), deadline),
 
     appendAudit: (entry?: NewEntry, due?: Charge, deadline?: number) =>
       audit.append(entry, due && ((db, now) => charge(db, due, now)), deadline),

@@ -1,10 +1,10 @@
 // Changing a cluster's servers or threshold.
 
-import type { Keymoot, MemberChange } from "@keymoot/sdk";
+import type { Keymoot, MemberChange, MoveOptions } from "@keymoot/sdk";
 import type { Command } from "commander";
 import { wholeNumber, wholeNumbers } from "../options.ts";
 import { print } from "../report.ts";
-import { readSetting, withClient } from "../setting.ts";
+import { readSetting, readText, withClient } from "../setting.ts";
 
 const OUTPUT = ["-o, --output <file>", "where to write the new cluster description"] as const;
 
@@ -37,22 +37,24 @@ export function addMemberCommands(cluster: Command): void {
     );
   cluster
     .command("move")
-    .description("once every server runs with the new description, give them all shares of every key")
+    .description("have the running servers take up a signed description, and move every key to them")
+    .argument("[file]", "the new description (default: the latest that a server has)")
     .option("--without <id...>", "servers that are not to deal", wholeNumbers)
-    .action(({ without }: { without?: number[] }, command: Command) =>
-      withClient(command, (kms) => move(kms, without)),
+    .action((file: string | undefined, { without }: MoveOptions, command: Command) =>
+      withClient(command, (kms) => move(kms, { cluster: file && readText(file), without })),
     );
 }
 
-async function move(kms: Keymoot, without?: number[]): Promise<void> {
-  await kms.admin.moveKeys({
-    without,
+async function move(kms: Keymoot, options: MoveOptions): Promise<void> {
+  await kms.admin.move({
+    ...options,
     onMoved: ({ name, version }) => print(`moved version ${version} of key ${name}`),
   });
   const { servers, threshold } = await kms.admin.status();
   print(
     `every key is shared among servers ${servers.map(({ id }) => id).join(", ")}, and needs ${threshold} of them`,
   );
+  print("Back them up, hand out the new description, and destroy any server that has left.");
 }
 
 async function draft(command: Command, output: string, change: MemberChange): Promise<void> {

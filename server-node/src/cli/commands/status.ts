@@ -70,14 +70,18 @@ function adviceFor({ servers }: ClusterStatus): string[] {
     servers.filter(({ policy }) => policy?.number === newest).map(({ policy }) => policy?.digest),
   );
   const allKeys = newestKeys(servers);
+  const latest = Math.max(...servers.map(({ description = 0 }) => description));
 
-  const advice = servers.flatMap(({ id, error, problem, policy, keys, clockOffsetMs = 0 }) => {
+  const advice = servers.flatMap((server) => {
+    const { id, error, problem, policy, description = latest, keys, clockOffsetMs = 0 } = server;
     const notes = [
       error?.message,
       problem && `${problem}, so it releases no shares`,
       policy &&
         policy.number < newest &&
         `it has policy ${policy.number}, not ${newest}; it catches up once it can reach another server`,
+      description < latest &&
+        `it has description ${description} of the cluster, not ${latest}; \`keymoot cluster move\` hands it over`,
       Math.abs(clockOffsetMs) > 30_000 &&
         `its clock is ${Math.round(clockOffsetMs / 1000)} s from this machine's`,
       ...(keys ? allKeys.map((key) => keyAdvice(key, keys)) : []),
@@ -109,10 +113,10 @@ function newestKeys(servers: ServerStatus[]): HeldKey[] {
 }
 
 function keyAdvice(
-  { name, version, fingerprint, epoch, state }: HeldKey,
+  { name, version, fingerprint, epoch, state, moved }: HeldKey,
   keys: HeldKey[],
 ): string | undefined {
-  if (state === "destroyed") return undefined;
+  if (state === "destroyed" || !moved) return undefined;
   const held = keys.find((key) => key.fingerprint === fingerprint);
   const [key, cure] = [
     `key ${name}, version ${version}`,

@@ -9,12 +9,14 @@ import { up as tables } from "./0001-tables.ts";
 import { up as keyStates } from "./0003-key-states.ts";
 import { up as mail } from "./0004-mail.ts";
 import { up as trials } from "./0005-trials.ts";
+import { up as clusters } from "./0006-clusters.ts";
 
 const STEPS: Record<string, (db: Kysely<unknown>, engine: Engine) => Promise<void>> = {
   "0001": tables,
   "0003": keyStates,
   "0004": mail,
   "0005": trials,
+  "0006": clusters,
 };
 
 /** Takes the steps up to `target`, by default all of them. The caller holds a transaction around it. */
