@@ -6,6 +6,7 @@ import { resolve } from "node:path";
 import { parseArgs } from "node:util";
 import { access } from "./cases/access.ts";
 import { browser, browserMemory } from "./cases/browser.ts";
+import { aes, circuits } from "./cases/circuits.ts";
 import { commandMemory, commandSpeed } from "./cases/command.ts";
 import { oprf, oprfTables } from "./cases/oprf.ts";
 import { pairing } from "./cases/pairing.ts";
@@ -26,6 +27,7 @@ const USUAL: Cases = {
   hise: () => records("hise"),
   atse: () => records("atse"),
   oprf,
+  aes,
   threads,
   latency,
   access,
@@ -40,6 +42,7 @@ const LONG: Cases = {
   "schemes-24": () => schemes(8, 24),
   browser,
   "browser-memory": browserMemory,
+  circuits,
   sweep,
   clusters,
   soak: () => soak(),

@@ -17,7 +17,7 @@ export class BenchCluster {
   ) {}
 
   static async run<T>(
-    shape: { threshold?: number; servers?: number; kinds?: Kind[] },
+    shape: { threshold?: number; servers?: number; kinds?: Kind[]; metrics?: string[] },
     use: (cluster: BenchCluster) => Promise<T>,
   ): Promise<T> {
     const dir = await mkdtemp(join(tmpdir(), "keymoot-bench-"));

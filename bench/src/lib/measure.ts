@@ -12,7 +12,7 @@ export interface Cost {
 /** The median of each cost over `runs` runs, after one to warm up. It reads CPU times from Linux's /proc. */
 export async function measure(work: () => unknown, pids: number[] = [], runs = 5): Promise<Cost> {
   const now = (): Cost => {
-    const servers = pids.reduce((sum, pid) => sum + cpuOf(pid), 0);
+    const servers = cpuOfAll(pids);
     const { user, system } = process.cpuUsage();
     return { wall: performance.now(), client: (user + system) / 1000, servers };
   };
@@ -46,6 +46,11 @@ export async function drain(items: AsyncIterable<unknown>, expected: number): Pr
 /** Different values of one size. */
 export function samples(count: number, bytes: number): Uint8Array[] {
   return Array.from({ length: count }, () => crypto.getRandomValues(new Uint8Array(bytes)));
+}
+
+/** The CPU time that some processes have used so far, in milliseconds. */
+export function cpuOfAll(pids: number[]): number {
+  return pids.reduce((sum, pid) => sum + cpuOf(pid), 0);
 }
 
 function cpuOf(pid: number): number {

@@ -24,6 +24,8 @@ export interface DevOptions {
   servers?: number;
   /** 2 by default, or what `dir` holds. */
   threshold?: number;
+  /** Where each server, by id from 1, serves `/metrics`: HOST:PORT. */
+  metrics?: string[];
   /** Hears of a server that ends by itself. It is not started again. */
   onExit?: (id: number, logFile: string) => void;
 }
@@ -58,7 +60,7 @@ export async function startDevCluster(options: DevOptions): Promise<DevCluster> 
   try {
     const cluster = await folder.prepare(options);
     const admin = readFileSync(folder.adminFile, "utf8");
-    for (const server of cluster.servers) processes.push(launch(folder, server));
+    for (const server of cluster.servers) processes.push(launch(folder, server, options));
     await Promise.all(processes.map(({ ready }) => ready));
     await furnish(cluster, admin);
     const exits = processes.map(({ id, exited, logFile }) =>
@@ -69,7 +71,7 @@ export async function startDevCluster(options: DevOptions): Promise<DevCluster> 
       const server = processes.find((server) => server.id === id);
       if (!server) throw new KeymootError("INVALID_INPUT", `the cluster has no server ${id}`);
       if (!running) return terminate(server.child);
-      if (hasEnded(server.child)) Object.assign(server, launch(folder, server));
+      if (hasEnded(server.child)) Object.assign(server, launch(folder, server, options));
       await server.ready;
     };
     return { cluster, admin, servers, ended: Promise.all(exits), setRunning, stop };
@@ -101,7 +103,12 @@ interface ServerProcess {
   exited: Promise<unknown>;
 }
 
-function launch(folder: DevFolder, { id, url }: { id: number; url: string }): ServerProcess {
+function launch(
+  folder: DevFolder,
+  { id, url }: { id: number; url: string },
+  options: DevOptions,
+): ServerProcess {
+  const metrics = options.metrics?.[id - 1];
   const dir = folder.serverFolder(id);
   mkdirSync(dir, { recursive: true, mode: 0o700 });
   const logFile = join(dir, "server.log");
@@ -115,6 +122,7 @@ function launch(folder: DevFolder, { id, url }: { id: number; url: string }): Se
     folder.serverIdentityFile(id),
     "--dir",
     dir,
+    ...(metrics ? ["--metrics", metrics] : []),
   ];
   const child = fork(new URL("./cli.js", import.meta.url), args, {
     stdio: ["ignore", log, log, "ipc"],

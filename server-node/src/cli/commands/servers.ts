@@ -61,12 +61,14 @@ export function addServerCommands(program: Command): void {
     .addOption(
       new Option("--listen <host:port>", "by default, the config's, or those of its URL").argParser(address),
     )
-    .action(async ({ listen }: { listen?: Address }, command: Command) => {
+    .option("--metrics <host:port>", "where to serve /metrics; by default, as the config says", address)
+    .action(async (given: { listen?: Address; metrics?: Address }, command: Command) => {
       const stopped = interrupted();
       const { startServer } = await import("../../server/index.ts");
       const { options, readTls } = await readPlace(command);
       const tls = readTls?.();
-      const server = await startServer({ ...options, tls, listen: listen ?? options.listen });
+      const { listen = options.listen, metrics = options.metrics } = given;
+      const server = await startServer({ ...options, tls, listen, metrics });
       if (readTls) process.on("SIGHUP", () => tls && server.renewTls(() => readTls() as Tls));
       print(`ready: server ${server.id}`);
       if (process.connected) process.send?.("ready");
