@@ -19,7 +19,7 @@ use crate::symmetric::{Stream, expand};
 pub const COLUMNS: usize = 127;
 
 /// The most blocks of each column in one message.
-const STRIP: usize = 512;
+const STRIP: usize = 1088;
 /// A stride of a power of two would put all columns in the same few lines of the cache.
 const STRIDE: usize = STRIP + 4;
 /// One random bit hides each of the check's sums.

@@ -1,7 +1,7 @@
 //! Node's OpenSSL, which reads its input straight from this module's memory.
 
 use bytemuck::{cast_slice, cast_slice_mut};
-use js_sys::Uint8Array;
+use js_sys::{Array, Uint8Array};
 use wasm_bindgen::prelude::*;
 
 use crate::block::Block;
@@ -25,6 +25,36 @@ extern "C" {
     fn absorb(this: &Engine, input: &[u8]);
     #[wasm_bindgen(method)]
     fn digest(this: &Engine) -> Uint8Array;
+
+    type MessageChannel;
+    type MessagePort;
+
+    #[wasm_bindgen(constructor)]
+    fn new() -> MessageChannel;
+    #[wasm_bindgen(method, getter)]
+    fn port1(this: &MessageChannel) -> MessagePort;
+    #[wasm_bindgen(method)]
+    fn close(this: &MessagePort);
+    #[wasm_bindgen(method, js_name = postMessage)]
+    fn post(this: &MessagePort, message: JsValue, transfer: Array);
+}
+
+thread_local! {
+    /// A buffer that is moved to a closed port is freed at once.
+    static CLOSED: MessagePort = {
+        let port = MessageChannel::new().port1();
+        port.close();
+        port
+    };
+}
+
+/// Node returns a new buffer from every call. Left to the garbage collector, they would cost more than AES.
+fn unload(result: Uint8Array, output: &mut [u8]) {
+    result.copy_to(output);
+    result.fill(0, 0, output.len() as u32);
+    if output.len() >= 2048 {
+        CLOSED.with(|port| port.post(JsValue::NULL, Array::of1(&result.buffer())));
+    }
 }
 
 /// AES-128 in counter mode.
@@ -36,7 +66,7 @@ impl Stream {
     }
 
     pub fn apply(&mut self, input: &[u8], output: &mut [u8]) {
-        self.0.update(input).copy_to(output);
+        unload(self.0.update(input), output);
     }
 }
 
@@ -49,7 +79,7 @@ impl Permutation {
     }
 
     pub fn apply(&self, blocks: &mut [Block]) {
-        self.0.update(cast_slice(blocks)).copy_to(cast_slice_mut(blocks));
+        unload(self.0.update(cast_slice(blocks)), cast_slice_mut(blocks));
     }
 }
 
