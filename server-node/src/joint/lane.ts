@@ -5,7 +5,7 @@
 
 import { createCipheriv, createDecipheriv, createSecretKey, type KeyObject, randomBytes } from "node:crypto";
 import { KeymootError } from "@keymoot/sdk";
-import { CALLS, Channel, Frames, MAX_FRAME, MAX_MESSAGE, REPLY, type wasm } from "@keymoot/sdk/internal";
+import { CALLS, Channel, Frames, MAX_FRAME, MAX_MESSAGE, own, REPLY, release, type wasm } from "@keymoot/sdk/internal";
 import * as v from "valibot";
 import WebSocket from "ws";
 import type { Context } from "../server/context.ts";
@@ -42,6 +42,8 @@ export class Lane {
   readonly #frames: Frames;
   readonly #outward: Direction;
   readonly #inward: Direction;
+  /** Large ciphertexts that the socket may still be writing. */
+  readonly #unwritten: Uint8Array[] = [];
 
   /** It wipes `keys`. */
   constructor(frames: Frames, keys: Uint8Array, side: "caller" | "called") {
@@ -86,6 +88,8 @@ export class Lane {
     const label = Uint8Array.of(type);
     const cipher = createCipheriv(CIPHER, this.#outward.key, this.#outward.nextNonce()).setAAD(label);
     let rest = cipher.update(message);
+    if (this.#frames.backlog === 0) this.#unwritten.splice(0).forEach(release);
+    if (rest.length >= MAX_FRAME) this.#unwritten.push(own(rest));
     for (; rest.length >= MAX_FRAME; rest = rest.subarray(MAX_FRAME))
       this.#frames.send(rest.subarray(0, MAX_FRAME));
     const tail = Buffer.concat([rest, cipher.final(), cipher.getAuthTag(), label]);
@@ -102,6 +106,7 @@ export class Lane {
     for (const frame of frames) {
       assembly.set(frame, length);
       length += frame.length;
+      if (frame.length === MAX_FRAME) release(own(frame));
     }
     const sealed = assembly.subarray(0, length);
     const decipher = createDecipheriv(CIPHER, this.#inward.key, this.#inward.nextNonce(), {

@@ -1,6 +1,6 @@
 import { setMaxListeners } from "node:events";
 import { KeymootError } from "@keymoot/sdk";
-import { hasCode, messageOf, own, type Params, type Remote, type wasm } from "@keymoot/sdk/internal";
+import { hasCode, MAX_FRAME, messageOf, own, type Params, type Remote, release, type wasm } from "@keymoot/sdk/internal";
 import type { Context } from "../server/context.ts";
 import { Agenda, type Waiting } from "./agenda.ts";
 import { Lane } from "./lane.ts";
@@ -168,6 +168,7 @@ export class Sitting {
       this.#lose(to, error);
     }
     message.fill(0);
+    if (message.length >= MAX_FRAME) release(message);
   }
 
   #lose(peer: number, error: unknown): void {
