@@ -15,7 +15,7 @@ use keymoot_joint::Peers;
 use subtle::{Choice, ConditionallySelectable};
 
 use crate::block::{Block, bit_at};
-use crate::extension::{COLUMNS, Seeds};
+use crate::columns::{COLUMNS, Seeds};
 
 const TRANSFER: Domain = Domain("garbling/v1/base-ot/transfer");
 const POINT: &[u8] = b"keymoot/garbling/v1/base-ot/point";
@@ -35,7 +35,7 @@ pub async fn transfer(peers: &mut Peers<'_>, rng: &mut Rng) -> Result<Vec<Seeds>
     for &peer in &others {
         let delta = Block::random(rng).with_bit(1);
         let exponents: [Secret<Scalar>; COLUMNS] = array::from_fn(|_| Secret::random(rng));
-        let ask = |k| choose(id(me, peer, k), bit_at(delta.bytes(), k + 1), &exponents[k], rng);
+        let ask = |k| choose(id(me, peer, k), bit_at(delta.bytes(), k), &exponents[k], rng);
         let requests: [_; COLUMNS] = array::from_fn(ask);
         peers.send(peer, &encode(&(g_s, requests))).await?;
         asked.push((delta, exponents, requests));
@@ -49,7 +49,7 @@ pub async fn transfer(peers: &mut Peers<'_>, rng: &mut Rng) -> Result<Vec<Seeds>
                 reason: "sent a base OT whose points are not in the group",
             })?;
         let chosen = array::from_fn(|k| {
-            let (c, shared) = (bit_at(delta.bytes(), k + 1), their_g_s.pow(&exponents[k]));
+            let (c, shared) = (bit_at(delta.bytes(), k), their_g_s.pow(&exponents[k]));
             SEED.hash(&(id(me, peer, k), c, their_g_s, ours[k], shared)).into()
         });
         let pairs = array::from_fn(|k| {

@@ -12,8 +12,9 @@ use keymoot_circuits::gf128::{Gf128, lagrange};
 use keymoot_joint::Peers;
 
 use crate::block::Block;
+use crate::columns::Seeds;
 use crate::engine::Engine;
-use crate::extension::{Extension, Keys, Seeds};
+use crate::extension::{Extension, Keys};
 use crate::party::Party;
 use crate::shares::Shares;
 use crate::store::{Element, Store, toss_weights};
@@ -66,8 +67,8 @@ fn session_seeds(store: &Store, linked: &Shares, delta: Block, peers: &Peers<'_>
         let pair = |k: usize| [keys[k], keys[k] ^ stored.delta].map(|mac| seed(peer, peers.me(), k, mac));
         Seeds {
             delta,
-            chosen: array::from_fn(|k| seed(peers.me(), peer, k + 1, macs[k + 1])),
-            pairs: array::from_fn(|k| pair(k + 1)),
+            chosen: array::from_fn(|k| seed(peers.me(), peer, k, macs[k])),
+            pairs: array::from_fn(pair),
         }
     };
     peers.others().into_iter().enumerate().map(seeds).collect()

@@ -1,41 +1,23 @@
-//! Correlated OT: any number of authenticated bits from 127 base OTs in each direction.
+//! Correlated OT: any number of authenticated bits from 128 base OTs in each direction.
 //!
-//! Ishai, Kilian, Nissim and Petrank (Crypto 2003). The check is that of Keller, Orsini and Scholl as revised
-//! after Roy (Crypto 2022): a linear hash of each column, and not one equation for them all.
+//! The check is that of Keller, Orsini and Scholl as revised after Roy (Crypto 2022): a linear hash of each
+//! column, and not one equation for them all.
 
-use bytemuck::{cast_slice, cast_slice_mut};
-use keymoot::codec::{Decode, Encode};
+use bytemuck::{cast_slice, from_bytes};
 use keymoot::random::Rng;
 use keymoot::{Fault, Result};
 use keymoot_joint::Peers;
-use rand_core::Rng as _;
 
-use crate::block::{Block, bit_at, pack_bits, xor_into};
+use crate::block::{Block, pack_bits, xor_into};
+use crate::columns::{COLUMNS, GROUPS, Holder, Locked, STRIDE, STRIP, Seeds, Verifier};
 use crate::matrix::{subset_sums, transpose};
 use crate::shares::Shares;
-use crate::symmetric::{Stream, expand};
+use crate::symmetric::expand;
 
-/// The lowest bit of Δ is 1, so its column needs no OT.
-pub const COLUMNS: usize = 127;
-
-/// The most blocks of each column in one message.
-const STRIP: usize = 1088;
-/// A stride of a power of two would put all columns in the same few lines of the cache.
-const STRIDE: usize = STRIP + 4;
 /// One random bit hides each of the check's sums.
 const PADDING: usize = 64;
 
-/// The base OTs with one peer, in both directions.
-#[derive(Clone, Encode, Decode, zeroize::ZeroizeOnDrop)]
-pub struct Seeds {
-    /// This server's key for the peer's bits.
-    pub delta: Block,
-    /// Seed `k` is the one of the peer's pair that bit `k + 1` of Δ picks.
-    pub chosen: [Block; COLUMNS],
-    pub pairs: [[Block; 2]; COLUMNS],
-}
-
-/// What a failed check means. Passing or failing tells a cheater one bit of Δ, of its own choice.
+/// What a failed check means. Passing or failing tells a cheater whether a guess at bits of Δ was right.
 #[derive(Clone, Copy)]
 pub enum Keys {
     /// A failure ends their life.
@@ -46,27 +28,26 @@ pub enum Keys {
 
 /// Extensions with all the other members.
 pub struct Extension {
-    links: Vec<Link>,
+    holders: Vec<Holder>,
+    verifiers: Vec<Verifier>,
     keys: Keys,
-}
-
-struct Link {
-    delta: Block,
-    chosen: Vec<Stream>,
-    pairs: Vec<[Stream; 2]>,
 }
 
 impl Extension {
     /// A coin picks where the streams start, so the same seeds can serve any number of extensions.
     pub async fn start(seeds: &[Seeds], keys: Keys, peers: &mut Peers<'_>) -> Result<Self> {
         let counter = peers.coin().await?.into();
-        let stream = |seed| Stream::new(seed, counter);
-        let link = |seeds: &Seeds| Link {
-            delta: seeds.delta,
-            chosen: seeds.chosen.iter().copied().map(stream).collect(),
-            pairs: seeds.pairs.iter().map(|pair| pair.map(stream)).collect(),
-        };
-        Ok(Self { links: seeds.iter().map(link).collect(), keys })
+        let (mut holders, mut verifiers) = (Vec::new(), Vec::new());
+        for (peer, seeds) in peers.others().into_iter().zip(seeds) {
+            let (holder, locked) = Holder::new(seeds, counter);
+            peers.send(peer, cast_slice(&locked)).await?;
+            holders.push(holder);
+        }
+        for (peer, seeds) in peers.others().into_iter().zip(seeds) {
+            let locked = peers.receive_exact(peer, size_of::<Locked>()).await?;
+            verifiers.push(Verifier::new(seeds, from_bytes(&locked), counter));
+        }
+        Ok(Self { holders, verifiers, keys })
     }
 
     pub async fn random(&mut self, count: usize, peers: &mut Peers<'_>, rng: &mut Rng) -> Result<Shares> {
@@ -80,26 +61,25 @@ impl Extension {
         peers: &mut Peers<'_>,
         rng: &mut Rng,
     ) -> Result<Shares> {
-        let mut x = [bits, &[Block::ZERO]].concat();
-        rng.fill_bytes(cast_slice_mut(&mut x[bits.len()..]));
-        let lanes = (0..2 * self.links.len()).map(|_| Vec::with_capacity(128 * x.len())).collect();
+        let x = [bits, &[Block::random(rng)]].concat();
+        let lanes = (0..2 * self.holders.len()).map(|_| Vec::with_capacity(128 * x.len())).collect();
         let (mut shares, others) = (Shares { lanes }, peers.others());
         let (macs, keys) = shares.macs_and_keys();
 
         let strip = x.len().div_ceil(x.len().div_ceil(STRIP));
-        let (mut matrix, mut u) = (vec![Block::ZERO; 128 * STRIDE], vec![Block::ZERO; COLUMNS * strip]);
+        let (mut matrix, mut u) = (vec![Block::ZERO; COLUMNS * STRIDE], vec![Block::ZERO; GROUPS * strip]);
         for x in x.chunks(strip) {
-            for ((link, macs), &peer) in self.links.iter_mut().zip(&mut *macs).zip(&others) {
-                let u = &mut u[..COLUMNS * x.len()];
-                link.hold(x, &mut matrix, u);
+            for ((holder, macs), &peer) in self.holders.iter_mut().zip(&mut *macs).zip(&others) {
+                let u = &mut u[..GROUPS * x.len()];
+                holder.extend(x, &mut matrix, u);
                 peers.send(peer, cast_slice(u)).await?;
                 transpose(&matrix, STRIDE, x.len(), macs);
             }
         }
         for length in x.chunks(strip).map(<[_]>::len) {
-            for ((link, keys), &peer) in self.links.iter_mut().zip(&mut *keys).zip(&others) {
-                let mut u = peers.receive_exact(peer, 16 * COLUMNS * length).await?;
-                link.verify(cast_slice_mut(&mut u), &mut matrix);
+            for ((verifier, keys), &peer) in self.verifiers.iter_mut().zip(&mut *keys).zip(&others) {
+                let u = peers.receive_exact(peer, 16 * GROUPS * length).await?;
+                verifier.extend(cast_slice(&u), &mut matrix);
                 transpose(&matrix, STRIDE, length, keys);
             }
         }
@@ -133,10 +113,11 @@ impl Extension {
         peers.note(&opened);
         crate::agree(peers).await?;
 
-        for (((peer, link), macs), keys) in others.into_iter().zip(&self.links).zip(claimed).zip(sums.keys())
+        for (((peer, verifier), macs), keys) in
+            others.into_iter().zip(&self.verifiers).zip(claimed).zip(sums.keys())
         {
             let is_wrong = |(&mac, &key): (&Block, &Block)| {
-                u128::from_le_bytes(*(mac ^ key ^ link.delta.times(mac.bit())).bytes())
+                u128::from_le_bytes(*(mac ^ key ^ verifier.delta.times(mac.bit())).bytes())
             };
             // No early exit: which sum failed would say more of Δ than that one did.
             let passes = || cast_slice(&macs).iter().zip(keys).map(is_wrong).fold(0, |any, e| any | e) == 0;
@@ -147,30 +128,5 @@ impl Extension {
             }
         }
         Ok(())
-    }
-}
-
-impl Link {
-    /// The columns of the MACs, `T = G₁ ⊕ x`, and the message `U = T ⊕ G₀`.
-    fn hold(&mut self, x: &[Block], matrix: &mut [Block], u: &mut [Block]) {
-        matrix[..x.len()].copy_from_slice(x);
-        let columns = matrix.chunks_mut(STRIDE).skip(1).zip(u.chunks_mut(x.len()));
-        for ([g_0, g_1], (t, u)) in self.pairs.iter_mut().zip(columns) {
-            let t = cast_slice_mut(&mut t[..x.len()]);
-            g_1.apply(cast_slice(x), t);
-            g_0.apply(t, cast_slice_mut(u));
-        }
-    }
-
-    /// The columns of the keys, `T ⊕ Δₖ·x`: that is `G₁` where Δ has a one, and `G₀ ⊕ U` elsewhere.
-    fn verify(&mut self, u: &mut [Block], matrix: &mut [Block]) {
-        let length = u.len() / COLUMNS;
-        matrix[..length].fill(Block::ZERO);
-        let columns = matrix.chunks_mut(STRIDE).skip(1).zip(u.chunks_mut(length));
-        for (k, (g, (q, u))) in self.chosen.iter_mut().zip(columns).enumerate() {
-            let is_zero = 1 ^ bit_at(self.delta.bytes(), k + 1);
-            u.iter_mut().for_each(|u| *u = u.times(is_zero));
-            g.apply(cast_slice(u), cast_slice_mut(&mut q[..length]));
-        }
     }
 }

@@ -6,7 +6,7 @@
 //! though all but one may cheat. docs/security.md gives the departures from the paper. From the bottom up:
 //!
 //! - `block`, `matrix`, `symmetric`: SIMD blocks, transposition, and AES in bulk.
-//! - `base_ot`, `extension`: oblivious transfer, which gives the authenticated bits of `shares`.
+//! - `base_ot`, `columns`, `extension`: oblivious transfer, which gives the authenticated bits of `shares`.
 //! - `party`, `triples`, `engine`: opening bits, making AND triples, and the pool of them.
 //! - `evaluate`: circuits, garbled or a layer at a time.
 //! - `store`, `bridge`, `setup`: a key's stored shares, their way into a session, and how they are made.
@@ -15,6 +15,7 @@
 mod base_ot;
 mod block;
 mod bridge;
+mod columns;
 mod engine;
 mod evaluate;
 mod extension;

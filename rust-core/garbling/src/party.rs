@@ -9,7 +9,8 @@ use keymoot::{Error, Fault, Result};
 use keymoot_joint::Peers;
 
 use crate::block::{Block, bit_at, pack_bits};
-use crate::extension::{Extension, Keys, Seeds};
+use crate::columns::Seeds;
+use crate::extension::{Extension, Keys};
 use crate::shares::Shares;
 use crate::symmetric::{Hash, Sha256};
 

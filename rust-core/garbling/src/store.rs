@@ -10,7 +10,8 @@ use zeroize::ZeroizeOnDrop;
 
 use crate::base_ot;
 use crate::block::Block;
-use crate::extension::{Extension, Keys, Seeds};
+use crate::columns::Seeds;
+use crate::extension::{Extension, Keys};
 use crate::shares::Shares;
 use crate::symmetric::expand;
 

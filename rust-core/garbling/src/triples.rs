@@ -122,9 +122,11 @@ impl Party {
     /// Aborts unless the members' `t` add up to zero.
     ///
     /// The paper opens them. But after one false `z` their sum is a known multiple of the XOR of the Δs,
-    /// which would unlock all that the session has done. So this opens `ρ·t`, for a random `ρ` that no one
-    /// knows: a failure shows a random value, and a session can go on making triples after it holds a key.
-    async fn require_zero(
+    /// which would unlock all that the session has done. So this opens 64 bits of `ρ·t`, for a random `ρ`
+    /// that no one knows. Those are uniform unless a cheater's errors cancel `t` in some combination of them,
+    /// and each combination allows it one guess at `t`: 2⁶⁴ guesses among 2¹²⁷ values. A failure thus shows
+    /// nothing, and a session can go on making triples after it holds a key.
+    pub async fn require_zero(
         &mut self,
         t: Gf128,
         shares: &Shares,
@@ -134,8 +136,8 @@ impl Party {
         let multiples = iter::successors(Some(t), |t| Some(t.times_x()));
         let multiples: Vec<_> = multiples.take(rho.len()).map(Block::from).collect();
         let terms = self.products(shares, rho, &multiples, peers).await?;
-        let ours: Gf128 = terms.into_iter().map(Gf128::from).sum();
-        if peers.reveal(&ours).await?.into_iter().map(|(_, share)| share).sum::<Gf128>() != Gf128::ZERO {
+        let ours = terms.into_iter().map(Gf128::from).sum::<Gf128>().0 as u64;
+        if peers.reveal(&ours).await?.into_iter().fold(0, |sum, (_, share)| sum ^ share) != 0 {
             return Err(Error::Aborted("a server cheated in making AND triples".into()));
         }
         Ok(())
