@@ -4,3 +4,4 @@
 
 mod call;
 mod circuits;
+mod gladius;

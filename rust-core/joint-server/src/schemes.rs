@@ -8,6 +8,10 @@ macro_rules! with_scheme {
                 type $S = keymoot_garbling::Session;
                 $body
             }
+            keymoot::keys::Kind::Gladius => {
+                type $S = keymoot_gladius::servers::Gladius;
+                $body
+            }
             other => Err(keymoot::Error::invalid(format!("{} is not a kind of joint key", other.name()))),
         }
     };

@@ -74,6 +74,9 @@ pub struct Usage {
     /// Of identity-based encryption.
     #[tsify(optional)]
     pub recipient: Option<Line>,
+    /// Of Gladius ciphertexts.
+    #[tsify(optional)]
+    pub address: Option<Address>,
     /// A name that the answer is bound to, as a writer's or a reader's. It must be the caller's own.
     #[tsify(optional)]
     pub caller: Option<Line>,
@@ -89,10 +92,18 @@ impl Usage {
             file: None,
             inputs: None,
             recipient: None,
+            address: None,
             caller: None,
             holder: None,
         }
     }
+}
+
+/// Whose a ciphertext is and what it holds, in its writer's words. It does not open under any others.
+#[derive(Debug, Clone, PartialEq, Eq, Encode, Decode, Serialize, Tsify)]
+pub struct Address {
+    pub owner: Line,
+    pub label: Line,
 }
 
 /// A side that is empty is unbounded: a left key gives the whole key for every right input.

@@ -1,0 +1,136 @@
+//! Gladius: encryption, both readings of a ciphertext, and the request between them.
+
+use js_sys::{Array, Uint8Array};
+use keymoot::codec::{decode, encode};
+use keymoot::request::Address;
+use keymoot::text::Line;
+use keymoot::{Error, random};
+use keymoot_bridge::convert::{Result, bytes_of, from_js, value_of};
+use keymoot_gladius::ciphertext::{Decryptor, Encryptor, Survey, Surveyor};
+use keymoot_gladius::query::Query;
+use keymoot_gladius::{CertifiedKey, PublicKey};
+use tsify::Ts;
+use wasm_bindgen::prelude::*;
+
+use crate::call::{Call, Target};
+
+/// Checks a server's `attachment` against the `certified` public key, and joins the two.
+#[wasm_bindgen(js_name = exportGladiusKey)]
+pub fn export_key(certified: &str, attachment: Vec<u8>) -> Result<Vec<u8>> {
+    Ok(certified.parse::<CertifiedKey>()?.export(attachment)?)
+}
+
+#[wasm_bindgen]
+pub struct GladiusWriter(PublicKey);
+
+#[wasm_bindgen]
+impl GladiusWriter {
+    #[wasm_bindgen(constructor)]
+    pub fn new(exported: &[u8]) -> Result<Self> {
+        Ok(Self(PublicKey::import(exported)?))
+    }
+
+    #[wasm_bindgen(getter)]
+    pub fn parameters(&self) -> String {
+        self.0.certified.set.name.into()
+    }
+
+    #[wasm_bindgen(getter)]
+    pub fn certified(&self) -> String {
+        self.0.certified.to_string()
+    }
+
+    pub fn encryptor(&self, owner: String, label: String) -> Result<GladiusEncryptor> {
+        let line = |text| {
+            Line::try_from(text).map_err(|_| {
+                Error::invalid("an owner or a label has 1 to 256 bytes and no control characters")
+            })
+        };
+        let address = Address { owner: line(owner)?, label: line(label)? };
+        Ok(GladiusEncryptor(Encryptor::new(&self.0, address, &mut random::system())))
+    }
+}
+
+#[wasm_bindgen]
+pub struct GladiusEncryptor(Encryptor);
+
+#[wasm_bindgen]
+impl GladiusEncryptor {
+    pub fn header(&self) -> Vec<u8> {
+        self.0.header()
+    }
+
+    pub fn push(&mut self, plaintext: &[u8]) -> Vec<u8> {
+        self.0.push(plaintext)
+    }
+
+    pub fn finish(self) -> Vec<u8> {
+        self.0.finish()
+    }
+}
+
+#[wasm_bindgen]
+#[derive(Default)]
+pub struct GladiusSurveyor(Surveyor);
+
+#[wasm_bindgen]
+impl GladiusSurveyor {
+    #[wasm_bindgen(constructor)]
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    pub fn push(&mut self, ciphertext: &[u8]) -> Result<()> {
+        Ok(self.0.push(ciphertext)?)
+    }
+
+    /// The survey.
+    pub fn finish(self) -> Result<Vec<u8>> {
+        Ok(encode(&self.0.finish()?))
+    }
+}
+
+#[wasm_bindgen(js_name = gladiusAddress, unchecked_return_type = "{ owner: string; label: string }")]
+pub fn address(survey: &[u8]) -> Result<JsValue> {
+    Ok(value_of(&decode::<Survey>("the survey", survey)?.address))
+}
+
+/// Which of the `certified` public keys a surveyed ciphertext is for.
+#[wasm_bindgen(js_name = gladiusAddressee)]
+pub fn addressee(survey: &[u8], certified: Vec<String>) -> Result<usize> {
+    let survey: Survey = decode("the survey", survey)?;
+    let place = certified.iter().position(|key| key.parse().is_ok_and(|key| survey.is_for(&key)));
+    Ok(place.ok_or_else(|| Error::damaged("the ciphertext is for another key, or is damaged"))?)
+}
+
+/// The call ends with a `GladiusDecryptor` for each survey, or `undefined` if the servers rejected it.
+#[wasm_bindgen(js_name = decapsulateGladius)]
+pub fn decapsulate(target: Ts<Target>, surveys: Vec<Uint8Array>) -> Result<Call> {
+    let target = from_js("the key", &target)?;
+    let surveys = bytes_of(&surveys)
+        .iter()
+        .map(|survey| decode("the survey", survey))
+        .collect::<keymoot::Result<_>>()?;
+    let (key, query, members) = (target.public_key.parse()?, Query::new(surveys)?, target.members.clone());
+    Ok(Call::new(&target, &query.clone(), Vec::new(), move |answers| {
+        let decryptors = query.conclude(&key, &members, &answers)?.into_iter();
+        Ok(decryptors
+            .map(|decryptor| JsValue::from(decryptor.map(GladiusDecryptor)))
+            .collect::<Array>()
+            .into())
+    }))
+}
+
+#[wasm_bindgen]
+pub struct GladiusDecryptor(Decryptor);
+
+#[wasm_bindgen]
+impl GladiusDecryptor {
+    pub fn push(&mut self, ciphertext: &[u8]) -> Result<Vec<u8>> {
+        Ok(self.0.push(ciphertext)?)
+    }
+
+    pub fn finish(self) -> Result<Vec<u8>> {
+        Ok(self.0.finish()?)
+    }
+}
