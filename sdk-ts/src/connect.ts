@@ -5,6 +5,7 @@ import { AesKey } from "./circuits/aes.ts";
 import { MacKey } from "./circuits/mac.ts";
 import { Client, type ClientOptions } from "./client.ts";
 import { FtkdKey } from "./ftkd/index.ts";
+import { GladiusKey } from "./gladius/index.ts";
 import type { KeyLookup } from "./keys.ts";
 import { BlsKey } from "./oblivious/bls.ts";
 import { ElgamalKey } from "./oblivious/elgamal.ts";
@@ -71,6 +72,10 @@ export class Keymoot {
 
   elgamal(key: string): ElgamalKey {
     return new ElgamalKey(this.#client, key);
+  }
+
+  gladius(key: string): GladiusKey {
+    return new GladiusKey(this.#client, key);
   }
 
   aes(key: string): AesKey {

@@ -15,6 +15,8 @@ export interface GrantScope {
   left?: string[];
   right?: string[];
   recipients?: string[];
+  /** Of Gladius ciphertexts. `"$self"` is the holder of the grant, as `ISSUER:SUBJECT`. */
+  owners?: string[];
   from?: Time;
   to?: Time;
 }

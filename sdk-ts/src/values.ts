@@ -41,6 +41,11 @@ export function toItems(values: Uint8Array[], { associatedData = "" }: Associate
   }));
 }
 
+/** The associated data of a single value. */
+export function toAssociated(associatedData: Bytes = ""): Uint8Array {
+  return toList([associatedData], "associated data", MAX_ASSOCIATED_BYTES)[0] as Uint8Array;
+}
+
 export function bytesOfItem({ bytes, associated }: Item): number {
   return bytes.length + associated.length;
 }

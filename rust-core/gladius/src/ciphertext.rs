@@ -50,17 +50,18 @@ pub struct Encryptor {
 }
 
 impl Encryptor {
-    pub fn new(key: &PublicKey, address: Address, rng: &mut Rng) -> Self {
+    /// The `associated` data is not stored. It is hashed with `c_2`, so a reader must give the same.
+    pub fn new(key: &PublicKey, address: Address, associated: &[u8], rng: &mut Rng) -> Self {
         let k = Vector::from_iter((0..key.certified.set.dimension()).map(|_| rng.next_u32() & 1));
-        Self::of(key.certified, address, &k, &key.encapsulate(&k))
+        Self::of(key.certified, address, associated, &k, &key.encapsulate(&k))
     }
 
-    pub(crate) fn of(key: CertifiedKey, address: Address, k: &[u32], u: &[u32]) -> Self {
+    pub(crate) fn of(key: CertifiedKey, address: Address, associated: &[u8], k: &[u32], u: &[u32]) -> Self {
         let (set, k) = (key.set, hybrid::cells(&key.set, k));
         let header =
             Header { kind: Kind::Gladius, hint: key.digest().prefix(), set, address, u: pack(u, set.pi) };
         let pending = Zeroizing::new(Vec::new());
-        Self { key, header, dem: Dem::new(&key, &k), k, c_2: C_2.hasher(), pending }
+        Self { key, header, dem: Dem::new(&key, &k), k, c_2: C_2.hasher().and(associated), pending }
     }
 
     /// The ciphertext's first bytes.
@@ -114,13 +115,11 @@ pub struct Survey {
     pub(crate) capsule: Capsule,
 }
 
-impl Default for Surveyor {
-    fn default() -> Self {
-        Self { splitter: Splitter::default(), c_2: C_2.hasher() }
-    }
-}
-
 impl Surveyor {
+    pub fn new(associated: &[u8]) -> Self {
+        Self { splitter: Splitter::default(), c_2: C_2.hasher().and(associated) }
+    }
+
     pub fn push(&mut self, ciphertext: &[u8]) -> Result<()> {
         self.splitter.push(ciphertext, |chunk| {
             absorb_chunk(&mut self.c_2, chunk);

@@ -52,7 +52,9 @@ impl Query {
     pub fn new(surveys: Vec<Survey>) -> Result<Self> {
         let address = surveys.first().map(|survey| &survey.address);
         let address = address.filter(|&address| surveys.iter().all(|survey| survey.address == *address));
-        let address = address.ok_or_else(|| Error::invalid("a request is for one owner and one label"))?;
+        let address = address.ok_or_else(|| {
+            Error::invalid("the ciphertexts of a request have one owner and the same labels")
+        })?;
         (address.clone(), surveys.iter().map(|survey| survey.capsule.clone()).collect()).try_into()
     }
 

@@ -3,9 +3,8 @@
 use js_sys::{Array, Uint8Array};
 use keymoot::codec::{decode, encode};
 use keymoot::request::Address;
-use keymoot::text::Line;
 use keymoot::{Error, random};
-use keymoot_bridge::convert::{Result, bytes_of, from_js, value_of};
+use keymoot_bridge::convert::{Result, bytes_of, from_js, to_js};
 use keymoot_gladius::ciphertext::{Decryptor, Encryptor, Survey, Surveyor};
 use keymoot_gladius::query::Query;
 use keymoot_gladius::{CertifiedKey, PublicKey};
@@ -40,14 +39,9 @@ impl GladiusWriter {
         self.0.certified.to_string()
     }
 
-    pub fn encryptor(&self, owner: String, label: String) -> Result<GladiusEncryptor> {
-        let line = |text| {
-            Line::try_from(text).map_err(|_| {
-                Error::invalid("an owner or a label has 1 to 256 bytes and no control characters")
-            })
-        };
-        let address = Address { owner: line(owner)?, label: line(label)? };
-        Ok(GladiusEncryptor(Encryptor::new(&self.0, address, &mut random::system())))
+    pub fn encryptor(&self, address: Ts<Address>, associated: &[u8]) -> Result<GladiusEncryptor> {
+        let address = from_js("the owner or labels", &address)?;
+        Ok(GladiusEncryptor(Encryptor::new(&self.0, address, associated, &mut random::system())))
     }
 }
 
@@ -70,14 +64,13 @@ impl GladiusEncryptor {
 }
 
 #[wasm_bindgen]
-#[derive(Default)]
 pub struct GladiusSurveyor(Surveyor);
 
 #[wasm_bindgen]
 impl GladiusSurveyor {
     #[wasm_bindgen(constructor)]
-    pub fn new() -> Self {
-        Self::default()
+    pub fn new(associated: &[u8]) -> Self {
+        Self(Surveyor::new(associated))
     }
 
     pub fn push(&mut self, ciphertext: &[u8]) -> Result<()> {
@@ -90,9 +83,9 @@ impl GladiusSurveyor {
     }
 }
 
-#[wasm_bindgen(js_name = gladiusAddress, unchecked_return_type = "{ owner: string; label: string }")]
-pub fn address(survey: &[u8]) -> Result<JsValue> {
-    Ok(value_of(&decode::<Survey>("the survey", survey)?.address))
+#[wasm_bindgen(js_name = gladiusAddress)]
+pub fn address(survey: &[u8]) -> Result<Ts<Address>> {
+    Ok(to_js(&decode::<Survey>("the survey", survey)?.address))
 }
 
 /// Which of the `certified` public keys a surveyed ciphertext is for.

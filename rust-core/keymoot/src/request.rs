@@ -3,7 +3,7 @@
 //! A server decodes a request once. [`Request::access`] tells the policy and the audit log what it
 //! asks for, and [`Request::evaluate`] answers that very value, so the two cannot drift apart.
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use tsify::Tsify;
 
 use crate::codec::{Decode, Encode, Versioned};
@@ -100,10 +100,11 @@ impl Usage {
 }
 
 /// Whose a ciphertext is and what it holds, in its writer's words. It does not open under any others.
-#[derive(Debug, Clone, PartialEq, Eq, Encode, Decode, Serialize, Tsify)]
+#[derive(Debug, Clone, PartialEq, Eq, Encode, Decode, Serialize, Deserialize, Tsify)]
 pub struct Address {
-    pub owner: Line,
-    pub label: Line,
+    #[tsify(optional)]
+    pub owner: Option<Line>,
+    pub labels: Labels,
 }
 
 /// A side that is empty is unbounded: a left key gives the whole key for every right input.

@@ -37,7 +37,7 @@ impl fmt::Display for Name {
     }
 }
 
-/// A writer, a dataset, a label's value, or a domain or input of key derivation: one line, in any script.
+/// A writer, an owner, a dataset, a label's value, or a domain or input of key derivation: one line, in any script.
 #[derive(Debug, Clone, PartialEq, Eq, Encode, Serialize, Deserialize, Tsify)]
 #[serde(try_from = "String")]
 pub struct Line(String);
@@ -48,7 +48,7 @@ impl TryFrom<String> for Line {
     fn try_from(line: String) -> Result<Self> {
         let well_formed = (1..=256).contains(&line.len()) && !line.contains(char::is_control);
         well_formed.then_some(Self(line)).ok_or_else(|| {
-            Error::invalid("a writer, dataset, label value, domain or input has 1 to 256 bytes and no control characters")
+            Error::invalid("a writer, owner, dataset, label value, domain or input has 1 to 256 bytes and no control characters")
         })
     }
 }

@@ -218,6 +218,7 @@ function claimOf({
   keyVersion,
   inputs,
   recipient,
+  address,
 }: Omit<AuditDetail, "version" | "access">): string {
   return JSON.stringify([
     outcome,
@@ -227,5 +228,6 @@ function claimOf({
     keyVersion,
     inputs,
     recipient,
+    address,
   ]);
 }

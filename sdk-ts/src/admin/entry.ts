@@ -4,6 +4,10 @@ import * as v from "valibot";
 import { auditLink } from "../../wasm/keymoot.js";
 import { type AuditRow, count, span } from "../net/protocol.ts";
 
+const labels = v.custom<Record<string, string>>(
+  (labels) => labels instanceof Object && Object.values(labels).every((value) => typeof value === "string"),
+);
+
 /** The `detail` of a row, as JSON. */
 export const AUDIT_DETAIL = v.object({
   version: v.literal(1),
@@ -21,15 +25,14 @@ export const AUDIT_DETAIL = v.object({
   /** Of a key derivation. For a denial, the first few of each side. */
   inputs: v.optional(v.object({ domain: v.string(), left: v.array(v.string()), right: v.array(v.string()) })),
   recipient: v.optional(v.string()),
+  /** Of Gladius ciphertexts. */
+  address: v.optional(v.object({ owner: v.optional(v.string()), labels })),
   file: v.optional(
     v.object({
       id: v.string(),
       writer: v.string(),
       dataset: v.string(),
-      labels: v.custom<Record<string, string>>(
-        (labels) =>
-          labels instanceof Object && Object.values(labels).every((value) => typeof value === "string"),
-      ),
+      labels,
       /** Each run of records that a key or seal was released for. For a denial, one around all of them. */
       parts: v.array(v.object({ first: count, count, span: v.optional(span) })),
     }),

@@ -8,11 +8,11 @@ import {
   type AssociatedOptions,
   allOpened,
   bytesOfItem,
-  type Item,
   MAX_CIPHERTEXT_BYTES,
   type Opened,
   openByKey,
   packItems,
+  toAssociated,
   toItems,
 } from "../values.ts";
 
@@ -26,9 +26,7 @@ export async function encryptElgamal(
 ): Promise<Uint8Array> {
   await loadCore();
   const bytes = toBytes(message, () => "the message");
-  // Decryption's own check of the associated data, so that nothing is sealed that could not be opened.
-  const [{ associated }] = toItems([bytes], { associatedData }) as [Item];
-  return encrypt(toPublicKey(publicKey), bytes, associated);
+  return encrypt(toPublicKey(publicKey), bytes, toAssociated(associatedData));
 }
 
 /**

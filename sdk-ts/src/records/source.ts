@@ -15,7 +15,7 @@ export interface OpenFile {
   read: Read;
 }
 
-export async function openFile(source: Source, signal?: AbortSignal): Promise<OpenFile> {
+export async function openSource(source: Source, signal?: AbortSignal): Promise<{ size: number; read: Read }> {
   const ranges = await rangesOf(source, signal);
   const { size } = ranges;
   const read: Read = async (offset, length) => {
@@ -24,6 +24,11 @@ export async function openFile(source: Source, signal?: AbortSignal): Promise<Op
     if (bytes.length === length) return bytes;
     throw new KeymootError("DAMAGED_DATA", "the file is cut off, or changed while it was being read");
   };
+  return { size, read };
+}
+
+export async function openFile(source: Source, signal?: AbortSignal): Promise<OpenFile> {
+  const { size, read } = await openSource(source, signal);
   const start = await read(0, Math.min(size, PROBE_BYTES));
   const length = headLength(start, size);
   // Copied, because sending a view to a worker would send all of the buffer behind it.

@@ -32,8 +32,8 @@ const COLUMNS = {
   denied_by: ({ deniedBy }) => deniedBy.join(" "),
   dataset: ({ file }) => file?.dataset,
   writer: ({ file }) => file?.writer,
-  labels: ({ file }) =>
-    Object.entries(file?.labels ?? {})
+  labels: ({ file, address }) =>
+    Object.entries((file ?? address)?.labels ?? {})
       .map(([name, value]) => `${name}=${value}`)
       .join(", "),
   file: ({ file }) => file?.id,
@@ -48,7 +48,8 @@ const COLUMNS = {
   times: ({ runs, most }) => list(spansOf(runs).map(formatSpan), most),
   times_from: ({ runs }) => bound(runs, "from"),
   times_to: ({ runs }) => bound(runs, "to"),
-  inputs({ inputs, recipient, most }) {
+  inputs({ inputs, recipient, address, most }) {
+    if (address?.owner !== undefined) return `owner ${JSON.stringify(address.owner)}`;
     if (!inputs) return recipient && `to ${recipient}`;
     const side = (values: string[]): string =>
       values.length === 0

@@ -22,19 +22,22 @@ export interface Meter {
 }
 
 /** Returns the sets of rules that allow the request, of which one must be within its quotas, or throws. */
-export function authorize(policy: Policy, principal: Principal, question: Question, now: number): Rule[][] {
+export function authorize(policy: Policy, principal: Principal, asked: Question, now: number): Rule[][] {
+  const question = { ...asked, principal: principal.name };
   const rules = policy.rulesFor(principal.name).about(question.key, question.file?.dataset);
   const byRules = decide(rules, question, now);
   const byGrant = principal.scopes ? decide(principal.scopes, question, now) : byRules;
   if (byRules.ways.length > 0 && byGrant.ways.length > 0) return byRules.ways;
 
-  const { operation, key, file, inputs } = question;
+  const { operation, key, file, inputs, address } = question;
   const what = operation === "audit" ? "read the audit log or the policy" : `${operation} with key ${key}`;
   const where = file
     ? ` in dataset ${JSON.stringify(file.dataset)}`
     : inputs
       ? ` in domain ${JSON.stringify(inputs.domain)}`
-      : "";
+      : address?.owner === undefined
+        ? ""
+        : ` for owner ${JSON.stringify(address.owner)}`;
   const allowed = intersect(byRules.windows, byGrant.windows);
   if (allowed.length > 0) {
     const windows =
@@ -55,6 +58,7 @@ export function authorize(policy: Policy, principal: Principal, question: Questi
           left: undefined,
           right: undefined,
           recipients: undefined,
+          owners: undefined,
         },
         question,
         now,
@@ -89,9 +93,9 @@ export function metersOf(ways: Rule[][], principal: Principal): Meter[][] {
 }
 
 /** The lists may be too long for a store's index, and their order means nothing. */
-function digestOfLists({ domain, left, right, recipients }: Scope): string[] {
-  if ((domain ?? left ?? right ?? recipients) === undefined) return [];
-  const lists = [left, right, recipients].map((list) => list?.toSorted());
+function digestOfLists({ domain, left, right, recipients, owners }: Scope): string[] {
+  if ((domain ?? left ?? right ?? recipients ?? owners) === undefined) return [];
+  const lists = [left, right, recipients, ...(owners ? [owners] : [])].map((list) => list?.toSorted());
   return [
     createHash("sha256")
       .update(JSON.stringify([domain, lists]))

@@ -19,7 +19,14 @@ export interface Question {
   /** Of a key derivation, a key at each index. A side that is empty stands for every input of that side. */
   inputs?: { domain: string; left: string[]; right: string[] };
   recipient?: string;
+  /** Of Gladius ciphertexts. */
+  address?: { owner?: string; labels: Record<string, string> };
+  /** Who asks. */
+  principal?: string;
 }
+
+/** Stands, in a list of owners, for whoever asks. */
+const SELF = "$self";
 
 export interface Decision<S> {
   /** Each is a set of scopes that together allow the request. With none, it is denied. */
@@ -74,10 +81,10 @@ function listing(list: string[] | undefined): (input: string | undefined) => boo
 /** Why a scope does not apply to a request, whatever its times. */
 export function mismatch(
   scope: Scope,
-  { operation, key, file, inputs, recipient }: Question,
+  { operation, key, file, inputs, recipient, address, principal }: Question,
   now: number,
 ): (() => string) | undefined {
-  const { dataset, labels, expires, domain, recipients } = scope;
+  const { dataset, labels, expires, domain, recipients, owners } = scope;
   if (scope.key !== "*" && scope.key !== key) return () => `it is for key ${scope.key}`;
   if (!scope.operations.includes(operation) && (operation === "audit" || !scope.operations.includes("*"))) {
     return () => `it allows only ${scope.operations.join(", ")}`;
@@ -86,7 +93,7 @@ export function mismatch(
   if (dataset !== undefined && dataset !== file?.dataset)
     return () => `it is for dataset ${JSON.stringify(dataset)}`;
   for (const [name, value] of labels ?? []) {
-    if (file?.labels[name] !== value) return () => `it needs the label ${name}=${JSON.stringify(value)}`;
+    if ((file ?? address)?.labels[name] !== value) return () => `it needs the label ${name}=${JSON.stringify(value)}`;
   }
   if (domain !== undefined && domain !== inputs?.domain)
     return () => `it is for domain ${JSON.stringify(domain)}`;
@@ -96,6 +103,9 @@ export function mismatch(
   }
   if (recipients && !recipients.some((name) => name === recipient))
     return () => "it is only for the recipients that it lists";
+  const isOwner = (name: string): boolean => (name === SELF ? principal : name) === address?.owner;
+  if (owners && (address?.owner === undefined || !owners.some(isOwner)))
+    return () => "it is only for the owners that it lists";
   if (hasWindow(scope) && !file?.timed)
     return () => `it is for ${formatSpan(windowOf(scope))}, and this has no times`;
   return undefined;

@@ -19,6 +19,7 @@ export interface Supposition {
   left?: string[];
   right?: string[];
   recipient?: string;
+  owner?: string;
 }
 
 export interface Explanation {
@@ -39,6 +40,8 @@ export function explain(policy: Policy, principal: string, request: Supposition,
     file: isAboutFile ? file : undefined,
     inputs: inputsOf(request),
     recipient: operation === "identity-write" ? request.recipient : undefined,
+    address: operation === "unwrap" ? { owner: request.owner, labels } : undefined,
+    principal,
   };
 
   const [issuer = "", subject] = principal.split(":");

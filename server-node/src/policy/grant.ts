@@ -40,6 +40,7 @@ const CLAIMS = v.object({
       left: v.optional(v.array(v.string())),
       right: v.optional(v.array(v.string())),
       recipients: v.optional(v.array(v.string())),
+      owners: v.optional(v.array(v.string())),
       from: v.optional(time),
       to: v.optional(time),
     }),

@@ -15,6 +15,7 @@ const LIMITED_BY = {
   left: ["derive-left", "derive-whole"],
   right: ["derive-right", "derive-whole"],
   recipients: ["identity-write"],
+  owners: ["unwrap"],
 };
 
 type Path = (string | number)[];
@@ -152,7 +153,8 @@ export class Policy {
           fields.domain ??
           fields.left ??
           fields.right ??
-          fields.recipients) !== undefined)
+          fields.recipients ??
+          fields.owners) !== undefined)
     ) {
       refuse(
         "operations",

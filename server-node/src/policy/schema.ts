@@ -127,6 +127,7 @@ const rule = fields({
   left: v.optional(list(text)),
   right: v.optional(list(text)),
   recipients: v.optional(list(text)),
+  owners: v.optional(list(text)),
   from: v.optional(time),
   to: v.optional(time),
   expires: v.optional(time),

@@ -37,7 +37,7 @@ export async function admit(
   access: wasm.Access,
   { call, reason }: Pick<Params<"evaluate">, "call" | "reason">,
 ): Promise<Uint8Array> {
-  const { operation, elements, file, inputs, recipient, caller } = access.usage;
+  const { operation, elements, file, inputs, recipient, address, caller } = access.usage;
   const key = access.key.name;
   const event = {
     principal: principal.name,
@@ -49,11 +49,12 @@ export async function admit(
     file,
     inputs,
     recipient,
+    address,
   };
   const id = `${call} ${access.request.slice(0, 16)}`;
   try {
     const ways = metersOf(
-      authorize(policies.current.policy, principal, { operation, key, file, inputs, recipient }, Date.now()),
+      authorize(policies.current.policy, principal, { operation, key, file, inputs, recipient, address }, Date.now()),
       principal,
     );
     if (caller !== undefined && caller !== principal.name) {

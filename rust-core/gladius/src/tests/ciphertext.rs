@@ -19,13 +19,13 @@ fn messages_come_back_however_they_and_their_ciphertexts_are_cut() {
         let (message, whole) = (message(len), key.seal(&k, &u, "x", &message(len)));
         assert!(key.decrypt(&whole) == Some(message.clone()));
         for piece in [997, CHUNK, CHUNK + 16] {
-            let mut encryptor = Encryptor::of(certified, address("x"), &k, &u);
+            let mut encryptor = Encryptor::of(certified, address("x"), b"", &k, &u);
             let mut ciphertext = encryptor.header();
             message.chunks(piece).for_each(|piece| ciphertext.extend(encryptor.push(piece)));
             assert!([ciphertext, encryptor.finish()].concat() == whole);
 
             let mut decryptor = Decryptor::new(&certified, &hybrid::cells(&DEFAULT, &k));
-            let (mut surveyor, mut plaintext) = (Surveyor::default(), Vec::new());
+            let (mut surveyor, mut plaintext) = (Surveyor::new(b""), Vec::new());
             for piece in whole.chunks(piece) {
                 surveyor.push(piece).unwrap();
                 plaintext.extend(decryptor.push(piece).unwrap());
@@ -55,7 +55,7 @@ fn bytes_that_change_between_the_readings_give_no_plaintext() {
 #[test]
 fn no_damaged_ciphertext_opens_or_panics() {
     let key = WholeKey::new(ParameterSet::Fulham1024);
-    let good = sealed(Encryptor::new(&key.public, address("x"), &mut rng()), b"bid");
+    let good = sealed(Encryptor::new(&key.public, address("x"), b"", &mut rng()), b"bid");
     let opens = |bytes: &[u8]| {
         survey(bytes).is_ok_and(|it| it.is_for(&key.public.certified)) && key.decrypt(bytes).is_some()
     };
@@ -81,9 +81,10 @@ fn a_public_key_is_checked_against_its_hash() {
 #[test]
 fn a_request_has_one_address_and_a_limited_size() {
     let key = WholeKey::new(DEFAULT);
-    let [a, b] = ["a", "b"]
-        .map(|label| survey(&sealed(Encryptor::new(&key.public, address(label), &mut rng()), b"")).unwrap());
-    assert_refused(Query::new(vec![a.clone(), b]), "one owner and one label");
+    let [a, b] = ["a", "b"].map(|label| {
+        survey(&sealed(Encryptor::new(&key.public, address(label), b"", &mut rng()), b"")).unwrap()
+    });
+    assert_refused(Query::new(vec![a.clone(), b]), "one owner and the same labels");
     let received = |count| decode::<Query>("", &encode(&(&a.address, vec![&a.capsule; count])));
     assert!(received(MAX_CAPSULES).is_ok());
     assert_refused(received(MAX_CAPSULES + 1), "over the limit");

@@ -44,7 +44,7 @@ fn the_servers_agree_with_one_party_in_the_larger_sets() {
 fn a_full_request_of_random_keys_is_served_and_five_servers_serve_one() {
     let (key, rng) = (WholeKey::new(DEFAULT), &mut rng());
     let messages = Vec::from_iter((0..MAX_CAPSULES).map(|i| Some(vec![i as u8; i])));
-    let seal = |message: &Vec<u8>| sealed(Encryptor::new(&key.public, address("x"), rng), message);
+    let seal = |message: &Vec<u8>| sealed(Encryptor::new(&key.public, address("x"), b"", rng), message);
     let ciphertexts = Vec::from_iter(messages.iter().flatten().map(seal));
     assert_eq!(key.dealt(2, THREE).decrypt(&Network::default(), THREE, &ciphertexts).unwrap(), messages);
     let five = &[2, 3, 5, 7, 64];
@@ -58,7 +58,7 @@ fn a_full_request_of_random_keys_is_served_and_five_servers_serve_one() {
 fn a_change_to_any_part_is_rejected_and_spoils_no_other_ciphertext() {
     let key = WholeKey::new(ParameterSet::Fulham1024);
     let (set, shares) = (key.public.certified.set, key.dealt(2, THREE));
-    let good = survey(&sealed(Encryptor::new(&key.public, address("x"), &mut rng()), b"bid")).unwrap();
+    let good = survey(&sealed(Encryptor::new(&key.public, address("x"), b"", &mut rng()), b"bid")).unwrap();
     let accepted = |surveys: Vec<Survey>| {
         let query = Query::new(surveys).unwrap();
         let answers =
@@ -87,8 +87,8 @@ fn a_change_to_any_part_is_rejected_and_spoils_no_other_ciphertext() {
         with_tag_changed(set.tags_len() - 1),
     ];
     assert_eq!(accepted(surveys), [false, false, false, false, true, false, false]);
-    assert_eq!(accepted(vec![edited(&|survey| survey.address.label = text("y"))]), [false]);
-    assert_eq!(accepted(vec![edited(&|survey| survey.address.owner = text("eve"))]), [false]);
+    assert_eq!(accepted(vec![edited(&|survey| survey.address = address("y"))]), [false]);
+    assert_eq!(accepted(vec![edited(&|survey| survey.address.owner = Some(text("eve")))]), [false]);
 }
 
 /// Every vector that was opened, as server 3 can rebuild it from what servers 1 and 2 sent it.
@@ -162,7 +162,7 @@ fn a_server_cannot_learn_the_tag_that_would_relabel_a_ciphertext() {
 
 fn one_ciphertext() -> (Shares, [Vec<u8>; 1]) {
     let key = WholeKey::new(DEFAULT);
-    (key.dealt(2, THREE), [sealed(Encryptor::new(&key.public, address("x"), &mut rng()), b"bid")])
+    (key.dealt(2, THREE), [sealed(Encryptor::new(&key.public, address("x"), b"", &mut rng()), b"bid")])
 }
 
 #[test]

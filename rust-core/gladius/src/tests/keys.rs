@@ -36,7 +36,7 @@ fn r_1(shares: &Shares, t: usize) -> Vector {
 
 fn serves(shares: &Shares, members: &[u16]) -> bool {
     let key = PublicKey::new(shares.key(), &shares.0.last().unwrap().1.1.attachment).unwrap();
-    let ciphertext = sealed(Encryptor::new(&key, address("x"), &mut rng()), b"bid");
+    let ciphertext = sealed(Encryptor::new(&key, address("x"), b"", &mut rng()), b"bid");
     shares.decrypt(&Network::default(), members, &[ciphertext]) == Ok(vec![Some(b"bid".to_vec())])
 }
 

@@ -83,7 +83,7 @@ fn servers(ids: &[u16]) -> Vec<ServerId> {
 }
 
 fn address(label: &str) -> Address {
-    Address { owner: text("ada"), label: text(label) }
+    Address { owner: Some(text("ada")), labels: vec![(text("topic"), text(label))].try_into().unwrap() }
 }
 
 fn random_bits(count: usize, rng: &mut Rng) -> Vector {
@@ -156,7 +156,7 @@ impl WholeKey {
 
     /// With the right tags for `k`, whatever `u` is.
     fn seal(&self, k: &[u32], u: &[u32], label: &str, message: &[u8]) -> Vec<u8> {
-        sealed(Encryptor::of(self.public.certified, address(label), k, u), message)
+        sealed(Encryptor::of(self.public.certified, address(label), b"", k, u), message)
     }
 }
 
@@ -165,7 +165,7 @@ fn sealed(mut encryptor: Encryptor, message: &[u8]) -> Vec<u8> {
 }
 
 fn survey(ciphertext: &[u8]) -> Result<Survey> {
-    let mut surveyor = Surveyor::default();
+    let mut surveyor = Surveyor::new(b"");
     surveyor.push(ciphertext)?;
     surveyor.finish()
 }

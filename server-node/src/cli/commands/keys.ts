@@ -2,6 +2,7 @@ import type { AesMode, CircuitKeyOptions, Kind, Mode } from "@keymoot/sdk";
 import { type Command, Option } from "commander";
 import { hexFileOption, readKeyFile } from "../key-file.ts";
 import { wholeNumber } from "../options.ts";
+import { writeOutput } from "../output.ts";
 import { printJson, printTable } from "../report.ts";
 import { withClient } from "../setting.ts";
 import { addKeyLifeCommands } from "./key-life.ts";
@@ -33,6 +34,7 @@ const MODES: Record<string, Mode | AesMode> = {
 interface NewKeyFlags extends OrderFlags, CircuitKeyOptions {
   kind: Kind;
   mode?: string;
+  parameters?: string;
   hexFile?: string;
 }
 
@@ -73,7 +75,8 @@ export function addKeyCommands(program: Command): void {
     key
       .command("create <name>")
       .description("have all the servers generate a key together")
-      .addOption(kindOption().default("records")),
+      .addOption(kindOption().default("records"))
+      .option("--parameters <set>", "for a gladius key: pompeii-1024 (default), pompeii-2304, fulham-1024, fulham-2304, hispaniensis-1024 or hispaniensis-2048"),
   );
   newKey(
     key
@@ -101,6 +104,15 @@ export function addKeyCommands(program: Command): void {
         state,
       ]);
       printTable([["NAME", "KIND", "VERSION", "FINGERPRINT", "EPOCH", "STATE"], ...rows]);
+    });
+
+  key
+    .command("export <name>")
+    .description("write a gladius key's public key, with which anyone can wrap offline")
+    .option("-o, --output <file>", "where to write (default: stdout)")
+    .action(async (name: string, { output }: { output?: string }, command: Command) => {
+      const publicKey = await withClient(command, (kms) => kms.gladius(name).publicKey());
+      await writeOutput(output, [publicKey.export()]);
     });
 
   key

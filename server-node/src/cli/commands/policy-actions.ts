@@ -23,6 +23,7 @@ interface RequestFlags extends WindowFlags, OrderFlags {
   left?: string[];
   right?: string[];
   recipient?: string[];
+  owner?: string[];
   label?: Record<string, string>;
 }
 
@@ -85,6 +86,7 @@ export function allow(
   const rule = {
     ...{ key, operations, dataset: flags.dataset, labels: flags.label },
     ...{ domain: flags.domain, left: flags.left, right: flags.right, recipients: flags.recipient },
+    owners: flags.owner,
     ...{ from: time(from), to: time(to), expires: time(parseExpiry(flags)), quota: parseQuota(flags.quota) },
   };
   return withClient(command, async (kms) => {
@@ -100,8 +102,10 @@ export async function check(
   flags: RequestFlags & { file?: string; key: string; dataset: string },
   command: Command,
 ): Promise<void> {
-  if (flags.recipient && flags.recipient.length > 1)
-    throw new KeymootError("INVALID_INPUT", "a request has one recipient: check each in turn");
+  for (const flag of ["recipient", "owner"] as const) {
+    if ((flags[flag]?.length ?? 0) > 1)
+      throw new KeymootError("INVALID_INPUT", `a request has one ${flag}: check each in turn`);
+  }
   await loadCore();
   const text = flags.file === undefined ? (await withClient(command, inForce)).text : readText(flags.file);
   const policy = new Policy(text, readCluster(command));
@@ -114,6 +118,7 @@ export async function check(
     dataset: flags.dataset,
     labels: flags.label ?? {},
     ...{ domain: flags.domain, left: flags.left, right: flags.right, recipient: flags.recipient?.[0] },
+    owner: flags.owner?.[0],
     ...parseWindow(flags),
   };
   const explanation = explain(policy, principal, request, Date.now());

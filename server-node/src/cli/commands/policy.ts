@@ -10,13 +10,14 @@ function lazily<Name extends keyof Actions>(name: Name): (...args: unknown[]) =>
   return async (...args) => Reflect.apply((await import("./policy-actions.ts"))[name], undefined, args);
 }
 
-function addDerivationOptions(command: Command): Command {
+function addListOptions(command: Command): Command {
   const collect = (value: string, earlier: string[] = []): string[] => [...earlier, value];
   return command
     .option("--domain <name>", "the domain of derived keys, or a table's name")
     .option("--left <input>", "a left input, or a table's row (repeatable)", collect)
     .option("--right <input>", "a right input, or a table's column (repeatable)", collect)
-    .option("--recipient <name>", "whom identity-write writes to (repeatable in allow)", collect);
+    .option("--recipient <name>", "whom identity-write writes to (repeatable in allow)", collect)
+    .option("--owner <name>", "the owner of a gladius ciphertext (repeatable in allow, where $self is the caller)", collect);
 }
 
 export function addPolicyCommands(program: Command): void {
@@ -48,8 +49,8 @@ export function addPolicyCommands(program: Command): void {
     .option("--key <name>", "the request's key", "default")
     .option("--op <operation>", "the request's operation", "decrypt")
     .option("--dataset <name>", "the file's dataset", "default")
-    .addOption(labelOption("one of the file's labels"));
-  addWindowOptions(addDerivationOptions(check), "records")
+    .addOption(labelOption("a label of the file or gladius ciphertext"));
+  addWindowOptions(addListOptions(check), "records")
     .option("--json", "print JSON")
     .action(lazily("check"));
 
@@ -66,8 +67,8 @@ export function addPolicyCommands(program: Command): void {
     )
     .option("--name <name>", "the name to give a new identity")
     .option("--dataset <name>", "only in this dataset")
-    .addOption(labelOption("only files with this label"));
-  addWindowOptions(addDerivationOptions(allow), "only records")
+    .addOption(labelOption("only files and gladius ciphertexts with this label"));
+  addWindowOptions(addListOptions(allow), "only records")
     .option("--expires <when>", "a duration such as 8h, or a time")
     .option("--quota <n/period>", "at most so many elements in a period, such as 1000/1h")
     .addOption(orderOption())
