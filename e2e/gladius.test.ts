@@ -2,7 +2,7 @@ import { generateKeyPairSync, randomBytes } from "node:crypto";
 import { existsSync, readFileSync, statSync } from "node:fs";
 import { buffer } from "node:stream/consumers";
 import { fileURLToPath } from "node:url";
-import { importGladiusKey, inspectGladius, issueGrant } from "@keymoot/sdk";
+import { type GladiusKey, importGladiusKey, inspectGladius, issueGrant } from "@keymoot/sdk";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { enrol, replaceLast } from "./access-helpers.ts";
 import { TestCluster } from "./harness/cluster.ts";
@@ -23,7 +23,7 @@ function flipped(bytes, at) {
 
 let cluster: TestCluster;
 let secrets: Record<string, string>;
-let key;
+let key: GladiusKey;
 beforeAll(async () => {
   cluster = await TestCluster.start({ keys: { inbox: "gladius", bids: "elgamal" } });
   key = cluster.admin.gladius("inbox");
@@ -87,7 +87,9 @@ describe("the SDK", () => {
 
   test("streams, and yields nothing that has not been authenticated", async () => {
     const message = randomBytes(5 * 2 ** 20 + 1);
-    const sealed = await buffer(new Blob([message]).stream().pipeThrough((await key.publicKey()).encryptStream()));
+    const sealed = await buffer(
+      new Blob([message]).stream().pipeThrough((await key.publicKey()).encryptStream()),
+    );
     expect(message.equals(await buffer(key.decryptStream(new Blob([sealed]))))).toBe(true);
     await expect(key.decryptStream(flipped(sealed, -CHUNK)).next()).rejects.toThrow("the servers rejected");
 
@@ -113,9 +115,17 @@ describe("the SDK", () => {
       await expect(importGladiusKey(junk)).rejects.toThrow("not an exported gladius public key");
     const damaged = flipped(Buffer.from(exported, "base64"), 500).toString("base64");
     await expect(importGladiusKey(damaged)).rejects.toMatchObject({ code: "DAMAGED_DATA" });
-    for (const options of [{ owner: "" }, { owner: "a\n" }, { owner: "\ud800" }, { labels: { "a b": "c" } }, { labels: { a: 1 } }])
+    for (const options of [
+      { owner: "" },
+      { owner: "a\n" },
+      { owner: "\ud800" },
+      { labels: { "a b": "c" } },
+      { labels: { a: 1 } },
+    ])
       await expect(key.encrypt("a", options)).rejects.toMatchObject({ code: "INVALID_INPUT" });
-    await expect(cluster.admin.gladius("bids").encrypt("a")).rejects.toMatchObject({ code: "WRONG_KEY_KIND" });
+    await expect(cluster.admin.gladius("bids").encrypt("a")).rejects.toMatchObject({
+      code: "WRONG_KEY_KIND",
+    });
   });
 });
 
@@ -131,7 +141,11 @@ describe("access", () => {
     expect(shown(await bob.decryptEach([replaceLast(sealed[0], "ada", "bob")]))).toEqual(["DAMAGED_DATA"]);
 
     const twice = [sealed[0], sealed[0]];
-    expect(shown(await tax.decryptEach([...twice, sealed[1]], { reason: "audit" }))).toEqual(["tip 0", "tip 0", "DENIED"]);
+    expect(shown(await tax.decryptEach([...twice, sealed[1]], { reason: "audit" }))).toEqual([
+      "tip 0",
+      "tip 0",
+      "DENIED",
+    ]);
     await expect(tax.decrypt(twice)).rejects.toMatchObject({ code: "QUOTA_EXCEEDED" });
     const { accesses } = JSON.parse((await run("audit query --principal tax --json")).stdout);
     expect(accesses[0]).toMatchObject({
@@ -165,7 +179,9 @@ describe("access", () => {
     expect([await check("--owner bob"), await check("--owner eve --label a=b")]).toEqual([0, 3]);
     expect((await run("allow bob --key inbox --op unwrap --owner eve --label a=b")).status).toBe(0);
     expect([await check("--owner eve --label a=b"), await check("--owner eve")]).toEqual([0, 3]);
-    expect((await run("allow bob --key inbox --op decrypt --owner eve")).stderr).toContain("limits only unwrap");
+    expect((await run("allow bob --key inbox --op decrypt --owner eve")).stderr).toContain(
+      "limits only unwrap",
+    );
   });
 });
 
@@ -173,15 +189,23 @@ describe("the command", () => {
   test("wraps offline, past the limit of other kinds, and unwraps from a pipe", async () => {
     const [message, env] = [randomBytes(17 * 2 ** 20), { KEYMOOT_CLUSTER: "none", KEYMOOT_IDENTITY: "none" }];
     expect(await run("key export inbox -o inbox.pub")).toMatchObject({ status: 0 });
-    const wrapped = await run("wrap --public-key-file inbox.pub --owner ada --label a=b", { input: message, env });
-    const opened = await run("unwrap --key inbox --identity ada.identity --label a=b", { input: wrapped.bytes });
+    const wrapped = await run("wrap --public-key-file inbox.pub --owner ada --label a=b", {
+      input: message,
+      env,
+    });
+    const opened = await run("unwrap --key inbox --identity ada.identity --label a=b", {
+      input: wrapped.bytes,
+    });
     expect([opened.stderr, opened.bytes.equals(message)]).toEqual(["", true]);
   });
 
   test("writes nothing for a ciphertext that is rejected or denied", async () => {
     await run(`wrap ${cluster.write("empty", "")} --key inbox --owner ada --associated-data x -o empty.gl`);
     const unwrap = (rest) => run(`unwrap empty.gl --key inbox -o out ${rest}`);
-    expect(await unwrap("--associated-data y")).toMatchObject({ status: 5, stderr: expect.stringContaining("rejected") });
+    expect(await unwrap("--associated-data y")).toMatchObject({
+      status: 5,
+      stderr: expect.stringContaining("rejected"),
+    });
     expect(await unwrap("--associated-data x --identity bob.identity")).toMatchObject({ status: 3 });
     expect(existsSync(cluster.path("out"))).toBe(false);
     expect(await unwrap("--associated-data x")).toMatchObject({ status: 0 });
@@ -191,7 +215,9 @@ describe("the command", () => {
   });
 
   test("creates a key with the parameters that it is given", async () => {
-    expect(await run("key create strict --kind gladius --parameters fulham-1024")).toMatchObject({ status: 0 });
+    expect(await run("key create strict --kind gladius --parameters fulham-1024")).toMatchObject({
+      status: 0,
+    });
     const strict = cluster.admin.gladius("strict");
     const sealed = await strict.encrypt("a tip");
     expect((await strict.publicKey()).parameters).toBe("fulham-1024");
@@ -201,21 +227,32 @@ describe("the command", () => {
       status: 2,
       stderr: expect.stringContaining("one of pompeii-1024, "),
     });
-    const imported = await run(`key import other --kind gladius --hex-file ${cluster.write("hex", "00".repeat(32))}`);
+    const imported = await run(
+      `key import other --kind gladius --hex-file ${cluster.write("hex", "00".repeat(32))}`,
+    );
     expect(imported).toMatchObject({ status: 2, stderr: expect.stringContaining("import") });
   });
 });
 
 test("the example runs", async () => {
   const { stdout } = await runNode([fileURLToPath(new URL("../examples/dist/gladius.js", import.meta.url))]);
-  expect(stdout).toMatch(/reads it: Look at the harbour contract.\n.*may not: DENIED\n.*on it: DAMAGED_DATA\n$/);
+  expect(stdout).toMatch(
+    /reads it: Look at the harbour contract.\n.*may not: DENIED\n.*on it: DAMAGED_DATA\n$/,
+  );
 });
 
 test("the frozen samples open, and the frozen public key still encrypts", async ({ onTestFinished }) => {
   const dev = await startSampleCluster("gladius/cluster");
   onTestFinished(dev.stop);
   for (const set of ["pompeii-1024", "fulham-2304"]) {
-    const unwrap = ["unwrap", samplePath(`gladius/${set}.value`), "--key", set, "--associated-data", "frozen sample"];
+    const unwrap = [
+      "unwrap",
+      samplePath(`gladius/${set}.value`),
+      "--key",
+      set,
+      "--associated-data",
+      "frozen sample",
+    ];
     expect(await dev.keymoot(...unwrap, "--owner", "ada", "--label", "topic=tax")).toMatchObject({
       status: 0,
       stdout: set === "pompeii-1024" ? "a value\n".repeat(9000) : "a value\n",
@@ -223,5 +260,8 @@ test("the frozen samples open, and the frozen public key still encrypts", async 
   }
   const publicKey = samplePath("gladius/pompeii-1024.pub");
   await dev.keymoot("wrap", publicKey, "--public-key-file", publicKey, "-o", "new.value");
-  expect((await dev.keymoot("unwrap", "new.value", "--key", "pompeii-1024")).bytes).toEqual(readFileSync(publicKey));
+  expect(await dev.keymoot("unwrap", "new.value", "--key", "pompeii-1024")).toMatchObject({
+    stderr: "",
+    stdout: readFileSync(publicKey, "utf8"),
+  });
 });

@@ -8,6 +8,7 @@ import { access } from "./cases/access.ts";
 import { browser, browserMemory } from "./cases/browser.ts";
 import { aes, circuits } from "./cases/circuits.ts";
 import { commandMemory, commandSpeed } from "./cases/command.ts";
+import { gladius, gladiusBrowser, gladiusFar, gladiusOtherSets } from "./cases/gladius.ts";
 import { oprf, oprfTables } from "./cases/oprf.ts";
 import { pairing } from "./cases/pairing.ts";
 import { latency, records, threads } from "./cases/records.ts";
@@ -28,6 +29,7 @@ const USUAL: Cases = {
   atse: () => records("atse"),
   oprf,
   aes,
+  gladius: () => gladius(),
   threads,
   latency,
   access,
@@ -43,6 +45,9 @@ const LONG: Cases = {
   browser,
   "browser-memory": browserMemory,
   circuits,
+  "gladius-far": gladiusFar,
+  "gladius-sets": gladiusOtherSets,
+  "gladius-browser": gladiusBrowser,
   sweep,
   clusters,
   soak: () => soak(),

@@ -124,6 +124,23 @@ const PROTOCOLS = [
       (await kms.elgamal(key).decrypt(sealed)).map((row) => new TextDecoder().decode(row)),
     expected: ROWS,
   },
+  {
+    name: "Gladius, whole and streamed",
+    kind: "gladius",
+    input: ROWS,
+    make: async ({ sdk, kms, key }, rows) => {
+      const publicKey = await sdk.importGladiusKey((await kms.gladius(key).publicKey()).export());
+      const stream = new Blob(rows).stream().pipeThrough(publicKey.encryptStream({ owner: "ada" }));
+      return [await publicKey.encrypt(rows[0]), new Uint8Array(await new Response(stream).arrayBuffer())];
+    },
+    use: async ({ kms, key }, [whole, streamed]) => {
+      const read = await kms.gladius(key).decrypt([whole]);
+      for await (const piece of kms.gladius(key).decryptStream(new Blob([streamed]), { owner: "ada" }))
+        read.push(piece);
+      return read.map((bytes) => new TextDecoder().decode(bytes));
+    },
+    expected: ["zero", ROWS.join("")],
+  },
 ];
 
 describe.skipIf(noChromium)("in a browser", () => {

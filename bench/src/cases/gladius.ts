@@ -1,11 +1,12 @@
 // Gladius on a 2-of-3 cluster. The paper's decryption takes 4.99 s and 136,491 rounds, on other machines.
 
+import { setTimeout as sleep } from "node:timers/promises";
 import type { GladiusKey } from "@keymoot/sdk";
 import { openSdkPage } from "../../../e2e/harness/sdk-page.ts";
 import { BenchCluster } from "../lib/cluster.ts";
 import { measure, median } from "../lib/measure.ts";
-import { type Metered, type Spent, withMeteredCluster } from "../lib/metered.ts";
 import { atMost, plain, type Row } from "../lib/row.ts";
+import { type Meter, withMeter } from "../lib/traffic.ts";
 import { nativePairingMs } from "../lib/unit.ts";
 
 /** The paper's, and the default. */
@@ -13,12 +14,13 @@ const SETS = ["hispaniensis-1024", "pompeii-1024"];
 const OTHER_SETS = ["fulham-1024", "pompeii-2304", "fulham-2304", "hispaniensis-2048"];
 /** How many decryptions a full pool covers, and the most in one request. */
 const POOL = 16;
+const SHAPE = { threshold: 2, servers: 3 };
 const MESSAGE = "a message of some thirty-two bytes";
 
 export function gladius(sets = SETS): Promise<Row[]> {
-  return withMeteredCluster({}, async (metered) => {
+  return withMeter(SHAPE, async (cluster, meter) => {
     const rows: Row[] = [];
-    for (const set of sets) rows.push(...(await nearby(metered, set)));
+    for (const set of sets) rows.push(...(await nearby(cluster, meter, set)));
     return rows;
   });
 }
@@ -27,8 +29,8 @@ export function gladiusOtherSets(): Promise<Row[]> {
   return gladius(OTHER_SETS);
 }
 
-async function nearby(metered: Metered, set: string): Promise<Row[]> {
-  const { key, decrypt, generationMs } = await create(metered, set);
+async function nearby(cluster: BenchCluster, meter: Meter, set: string): Promise<Row[]> {
+  const { key, decrypt, generationMs } = await create(cluster, set);
   const [np, publicKey, large] = [await nativePairingMs(), await key.publicKey(), new Uint8Array(32 << 20)];
   const encryption = await measure(() => publicKey.encrypt(MESSAGE), [], 21);
   const bulk = await measure(() => publicKey.encrypt(large), [], 3);
@@ -36,13 +38,13 @@ async function nearby(metered: Metered, set: string): Promise<Row[]> {
   // With no pause between them, requests find the pool empty and fill it themselves.
   for (let i = 0; i < 3; i++) await decrypt(POOL);
   const batch = await measure(() => decrypt(POOL), [], 3);
-  const cold = await measure(() => decrypt(1), metered.pids, 21);
+  const cold = await measure(() => decrypt(1), cluster.pids, 21);
 
-  await metered.settled();
-  const before = await Promise.all([metered.spent("fill"), metered.spent("serve")]);
+  await poolFilled(meter);
   const pooled = await measure(() => decrypt(1), [], POOL / 2);
-  await metered.settled();
-  const [fill, serve] = [perJob(before[0], await metered.spent("fill")), perJob(before[1], await metered.spent("serve"))];
+  await poolFilled(meter);
+  const once = (): Promise<void> => decrypt(1).then(() => poolFilled(meter));
+  const [fill, serve] = [await meter(["fill"], once), await meter(["serve"], once)];
 
   const name = (what: string): string => `Gladius ${set}: ${what}`;
   const target = SETS.includes(set) ? atMost : plain;
@@ -54,8 +56,8 @@ async function nearby(metered: Metered, set: string): Promise<Row[]> {
     plain(name("decrypt from the pool"), pooled.wall, "ms"),
     target(name("rounds with preprocessing"), fill.rounds + serve.rounds, "rounds", 300),
     plain(name("rounds from the pool"), serve.rounds, "rounds"),
-    plain(name("a server sends, preprocessing"), fill.bytes / 1000, "KB"),
-    plain(name("a server sends, from the pool"), serve.bytes / 1000, "KB"),
+    plain(name("a server sends, preprocessing"), fill.bytes / SHAPE.servers / 1000, "KB"),
+    plain(name("a server sends, from the pool"), serve.bytes / SHAPE.servers / 1000, "KB"),
     plain(name("key generation"), generationMs, "ms"),
     plain(name("encrypt a short message"), encryption.wall, "ms"),
     plain(name("encrypt a long one"), large.length / 1000 / bulk.wall, "MB/s"),
@@ -64,17 +66,17 @@ async function nearby(metered: Metered, set: string): Promise<Row[]> {
 
 /** With a round trip of 20 ms between the servers. */
 export function gladiusFar(): Promise<Row[]> {
-  return withMeteredCluster({ roundTripMs: 20 }, async (metered) => {
+  return withMeter({ ...SHAPE, roundTripMs: 20 }, async (cluster, meter) => {
     const rows: Row[] = [];
     for (const set of SETS) {
-      const { decrypt, generationMs } = await create(metered, set);
+      const { decrypt, generationMs } = await create(cluster, set);
       await decrypt(1);
       const cold = await measure(() => decrypt(1), [], 3);
-      await metered.settled();
+      await poolFilled(meter);
       const pooled = await measure(() => decrypt(1), [], 3);
-      await metered.settled();
+      await poolFilled(meter);
       const batch = await timed(() => decrypt(POOL));
-      await metered.settled();
+      await poolFilled(meter);
       const name = (what: string): string => `Gladius ${set}, 20 ms apart: ${what}`;
       rows.push(
         plain(name("with preprocessing"), cold.wall, "ms"),
@@ -121,7 +123,7 @@ export function gladiusBrowser(): Promise<Row[]> {
 }
 
 async function create(
-  { cluster }: Metered,
+  cluster: BenchCluster,
   set: string,
 ): Promise<{ key: GladiusKey; decrypt(count: number): Promise<void>; generationMs: number }> {
   const kms = await cluster.connect();
@@ -132,7 +134,8 @@ async function create(
   const ciphertexts = await Promise.all(Array.from({ length: POOL }, () => key.encrypt(MESSAGE)));
   const decrypt = async (count: number): Promise<void> => {
     const messages = await key.decrypt(ciphertexts.slice(0, count));
-    if (messages.some((message) => Buffer.from(message).toString() !== MESSAGE)) throw new Error("a wrong message");
+    if (messages.some((message) => Buffer.from(message).toString() !== MESSAGE))
+      throw new Error("a wrong message");
   };
   return { key, decrypt, generationMs };
 }
@@ -143,7 +146,6 @@ async function timed(work: () => Promise<unknown>): Promise<number> {
   return performance.now() - start;
 }
 
-function perJob(before: Spent, after: Spent): Omit<Spent, "jobs"> {
-  const jobs = after.jobs - before.jobs;
-  return { rounds: (after.rounds - before.rounds) / jobs, bytes: (after.bytes - before.bytes) / jobs };
+async function poolFilled(meter: Meter): Promise<void> {
+  while ((await meter(["fill"], () => sleep(1200))).rounds > 0);
 }

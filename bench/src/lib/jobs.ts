@@ -81,6 +81,10 @@ export async function timeValues(sdk: Sdk, { login, jobs }: Given<ValueJob>): Pr
         Promise.all(values.map((value) => sdk.encryptElgamal(publicKey, value))),
       );
       await time("unwrap", () => kms.elgamal(kind).decrypt(sealed));
+    } else if (kind === "gladius") {
+      const key = await kms.gladius(kind).publicKey();
+      const sealed = await time("wrap", () => Promise.all(values.map((value) => key.encrypt(value))));
+      await time("unwrap", () => kms.gladius(kind).decrypt(sealed));
     } else if (kind === "aes" || kind === "hmac" || kind === "kmac") {
       await time("mac", () => kms[kind](kind).signMany(values));
     }

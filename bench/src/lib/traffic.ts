@@ -1,6 +1,7 @@
 // What the servers send one another in joint computations, from their own metrics.
 
 import getPort from "get-port";
+import { withServersApart } from "./apart.ts";
 import { BenchCluster } from "./cluster.ts";
 
 export type Work = "create" | "refresh" | "open" | "fill" | "serve";
@@ -16,7 +17,7 @@ export interface Traffic {
 export type Meter = (works: Work[], action: () => Promise<unknown>) => Promise<Traffic>;
 
 export async function withMeter<T>(
-  shape: { threshold: number; servers: number },
+  { roundTripMs, ...shape }: { threshold: number; servers: number; roundTripMs?: number },
   use: (cluster: BenchCluster, meter: Meter) => Promise<T>,
 ): Promise<T> {
   const ports = await Promise.all(Array.from({ length: shape.servers }, () => getPort()));
@@ -31,7 +32,11 @@ export async function withMeter<T>(
       after.map((page, i) => total(page, name, works) - total(before[i] ?? "", name, works));
     return { rounds: Math.max(...growth("rounds")), bytes: growth("sent_bytes").reduce((a, b) => a + b) };
   };
-  return BenchCluster.run({ ...shape, metrics }, (cluster) => use(cluster, meter));
+  return BenchCluster.run({ ...shape, metrics }, (cluster) =>
+    roundTripMs
+      ? withServersApart(cluster, { roundTripMs, metrics }, () => use(cluster, meter))
+      : use(cluster, meter),
+  );
 }
 
 function total(page: string, name: string, works: Work[]): number {

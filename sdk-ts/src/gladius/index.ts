@@ -49,9 +49,15 @@ export class GladiusKey {
   }
 
   /** Fetches the public key, and checks it against the key's certificate. */
-  async publicKey({ keyVersion, signal }: VersionOptions & { signal?: AbortSignal } = {}): Promise<GladiusPublicKey> {
+  async publicKey({
+    keyVersion,
+    signal,
+  }: VersionOptions & { signal?: AbortSignal } = {}): Promise<GladiusPublicKey> {
     const client = this.#client;
-    const { info, certificate } = await client.keys.find(this.#name, "gladius", { version: keyVersion, signal });
+    const { info, certificate } = await client.keys.find(this.#name, "gladius", {
+      version: keyVersion,
+      signal,
+    });
     const known = fetched.get(client) ?? new Map<string, GladiusPublicKey>();
     fetched.set(client, known);
     let key = known.get(info.fingerprint);
@@ -88,7 +94,11 @@ export class GladiusKey {
     options: GladiusReadOptions & ManyOptions & AssociatedOptions = {},
   ): Promise<Opened[]> {
     const items = toItems(toList(ciphertexts, "ciphertext", Number.POSITIVE_INFINITY), options);
-    const readers = items.map(({ bytes }) => () => piecesOf(bytes, options.signal));
+    const readers = items.map(
+      ({ bytes }) =>
+        () =>
+          piecesOf(bytes, options.signal),
+    );
     const surveys: Opened[] = [];
     for (const { index, associated } of items)
       surveys.push(await survey(readers[index] as Reader, associated).catch(ownError));
@@ -185,7 +195,10 @@ function checkAddress(found: GladiusAddress, { owner, labels = {} }: GladiusRead
     throw new KeymootError("DAMAGED_DATA", `the ciphertext's owner is not ${JSON.stringify(owner)}`);
   for (const [name, value] of Object.entries(labels)) {
     if (found.labels[name] !== value)
-      throw new KeymootError("DAMAGED_DATA", `the ciphertext lacks the label ${name}=${JSON.stringify(value)}`);
+      throw new KeymootError(
+        "DAMAGED_DATA",
+        `the ciphertext lacks the label ${name}=${JSON.stringify(value)}`,
+      );
   }
 }
 

@@ -27,7 +27,7 @@ export async function importGladiusKey(exported: Bytes): Promise<GladiusPublicKe
   const text = new TextDecoder().decode(toBytes(exported, () => "the public key"));
   let bytes: Uint8Array;
   try {
-    bytes = base64ToUint8Array(text);
+    bytes = base64ToUint8Array(text.replace(/\s/g, ""));
   } catch {
     throw new KeymootError("INVALID_INPUT", "this is not an exported gladius public key");
   }

@@ -20,7 +20,9 @@ export async function inspectGladius(
   source: Source,
   { signal }: { signal?: AbortSignal } = {},
 ): Promise<GladiusAddress> {
-  return (await loadJointModule()).gladiusAddress(await survey(await readerOf(source, signal), new Uint8Array()));
+  return (await loadJointModule()).gladiusAddress(
+    await survey(await readerOf(source, signal), new Uint8Array()),
+  );
 }
 
 export async function readerOf(source: Source, signal?: AbortSignal): Promise<Reader> {

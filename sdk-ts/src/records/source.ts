@@ -15,7 +15,10 @@ export interface OpenFile {
   read: Read;
 }
 
-export async function openSource(source: Source, signal?: AbortSignal): Promise<{ size: number; read: Read }> {
+export async function openSource(
+  source: Source,
+  signal?: AbortSignal,
+): Promise<{ size: number; read: Read }> {
   const ranges = await rangesOf(source, signal);
   const { size } = ranges;
   const read: Read = async (offset, length) => {

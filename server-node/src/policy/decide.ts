@@ -93,7 +93,8 @@ export function mismatch(
   if (dataset !== undefined && dataset !== file?.dataset)
     return () => `it is for dataset ${JSON.stringify(dataset)}`;
   for (const [name, value] of labels ?? []) {
-    if ((file ?? address)?.labels[name] !== value) return () => `it needs the label ${name}=${JSON.stringify(value)}`;
+    if ((file ?? address)?.labels[name] !== value)
+      return () => `it needs the label ${name}=${JSON.stringify(value)}`;
   }
   if (domain !== undefined && domain !== inputs?.domain)
     return () => `it is for domain ${JSON.stringify(domain)}`;

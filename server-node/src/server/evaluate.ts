@@ -54,7 +54,12 @@ export async function admit(
   const id = `${call} ${access.request.slice(0, 16)}`;
   try {
     const ways = metersOf(
-      authorize(policies.current.policy, principal, { operation, key, file, inputs, recipient, address }, Date.now()),
+      authorize(
+        policies.current.policy,
+        principal,
+        { operation, key, file, inputs, recipient, address },
+        Date.now(),
+      ),
       principal,
     );
     if (caller !== undefined && caller !== principal.name) {

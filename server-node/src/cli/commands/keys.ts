@@ -76,7 +76,10 @@ export function addKeyCommands(program: Command): void {
       .command("create <name>")
       .description("have all the servers generate a key together")
       .addOption(kindOption().default("records"))
-      .option("--parameters <set>", "for a gladius key: pompeii-1024 (default), pompeii-2304, fulham-1024, fulham-2304, hispaniensis-1024 or hispaniensis-2048"),
+      .option(
+        "--parameters <set>",
+        "for a gladius key: pompeii-1024 (default), pompeii-2304, fulham-1024, fulham-2304, hispaniensis-1024 or hispaniensis-2048",
+      ),
   );
   newKey(
     key

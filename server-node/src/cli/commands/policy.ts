@@ -17,7 +17,11 @@ function addListOptions(command: Command): Command {
     .option("--left <input>", "a left input, or a table's row (repeatable)", collect)
     .option("--right <input>", "a right input, or a table's column (repeatable)", collect)
     .option("--recipient <name>", "whom identity-write writes to (repeatable in allow)", collect)
-    .option("--owner <name>", "the owner of a gladius ciphertext (repeatable in allow, where $self is the caller)", collect);
+    .option(
+      "--owner <name>",
+      "the owner of a gladius ciphertext (repeatable in allow, where $self is the caller)",
+      collect,
+    );
 }
 
 export function addPolicyCommands(program: Command): void {
@@ -50,9 +54,7 @@ export function addPolicyCommands(program: Command): void {
     .option("--op <operation>", "the request's operation", "decrypt")
     .option("--dataset <name>", "the file's dataset", "default")
     .addOption(labelOption("a label of the file or gladius ciphertext"));
-  addWindowOptions(addListOptions(check), "records")
-    .option("--json", "print JSON")
-    .action(lazily("check"));
+  addWindowOptions(addListOptions(check), "records").option("--json", "print JSON").action(lazily("check"));
 
   const allow = program
     .command("allow")

@@ -1,6 +1,6 @@
 // The commands that encrypt and decrypt one value. Under a gladius key it is streamed, and has no limit.
 
-import { ReadableStream } from "node:stream/web";
+import { ReadableStream, type TransformStream } from "node:stream/web";
 import {
   encryptElgamal,
   type GladiusPublicKey,
@@ -44,7 +44,10 @@ const KINDS: Partial<Record<Kind, { wrap: Step; unwrap: Step }>> = {
     wrap: async (kms, key, job) => wrapStream(job, await kms.gladius(key).publicKey()),
     unwrap: (kms, key, job) =>
       withRanges(job.input, (source) =>
-        writeOutput(job.output, kms.gladius(key).decryptStream(source, job), { secret: true, sizeHint: source.size }),
+        writeOutput(job.output, kms.gladius(key).decryptStream(source, job), {
+          secret: true,
+          sizeHint: source.size,
+        }),
       ),
   },
 };
@@ -55,22 +58,25 @@ export function addValueCommands(program: Command): void {
     .option("--key <name>", "the key")
     .addOption(new Option("--public-key <hex>", "an ElGamal public key, to encrypt offline").conflicts("key"))
     .addOption(
-      new Option("--public-key-file <file>", "a gladius key from `key export`, to encrypt offline").conflicts([
-        "key",
-        "publicKey",
-      ]),
+      new Option("--public-key-file <file>", "a gladius key from `key export`, to encrypt offline").conflicts(
+        ["key", "publicKey"],
+      ),
     )
     .option("--owner <name>", "for a gladius key: whose the value is, for the policy to rule on")
     .addOption(labelOption("for a gladius key: a label, for the policy to rule on"))
     .action(async (input: string | undefined, flags: ValueFlags, command: Command) => {
       const { key, publicKey, publicKeyFile, output } = flags;
       if ((key ?? publicKey ?? publicKeyFile) === undefined)
-        throw new KeymootError("INVALID_INPUT", "give --key or --public-key, or for gladius --public-key-file");
+        throw new KeymootError(
+          "INVALID_INPUT",
+          "give --key or --public-key, or for gladius --public-key-file",
+        );
       if (isStdin(output) && process.stdout.isTTY)
         throw new KeymootError("INVALID_INPUT", "the output is binary: give -o FILE, or a pipe");
       const job = jobOf(input, flags);
       if (publicKeyFile !== undefined) await wrapStream(job, await importGladiusKey(readText(publicKeyFile)));
-      else if (publicKey !== undefined) await wrapWhole(job, (value) => encryptElgamal(publicKey, value, job));
+      else if (publicKey !== undefined)
+        await wrapWhole(job, (value) => encryptElgamal(publicKey, value, job));
       else await run("wrap", job, command);
     });
 
@@ -103,12 +109,15 @@ function run(step: "wrap" | "unwrap", job: Job, command: Command): Promise<void>
     const { name, kind } = await kms.key(String(job.key));
     const steps = KINDS[kind];
     if (steps) return steps[step](kms, name, job);
-    throw new KeymootError("WRONG_KEY_KIND", `key ${name} is of kind ${kind}, and ${step} needs ${KIND_NAMES}`);
+    throw new KeymootError(
+      "WRONG_KEY_KIND",
+      `key ${name} is of kind ${kind}, and ${step} needs ${KIND_NAMES}`,
+    );
   });
 }
 
 async function wrapStream(job: Job, publicKey: GladiusPublicKey): Promise<void> {
-  const encryption = publicKey.encryptStream(job);
+  const encryption = publicKey.encryptStream(job) as TransformStream<Uint8Array, Uint8Array>;
   const { size, chunks } = await openStream(job.input);
   await writeOutput(job.output, ReadableStream.from(chunks).pipeThrough(encryption), { sizeHint: size });
 }
