@@ -103,26 +103,28 @@ for (const [engine, newPlace] of Object.entries(PLACES)) {
       mail.close();
     });
 
-    test("lets a peer have 16 trials open among replicas, and none after one has failed", async () => {
+    test("bars a peer from requests at one failed trial or 12 open ones, and from orders at 16", async () => {
       const place = await newPlace();
       const replicas = [(await start(place)).db, connect(place).db].map(trialCalls);
       const [{ bookTrial, settleTrial, loadBars }] = replicas;
       const key = { name: "jwt", version: 1, epoch: 1 };
       const booked = await Promise.all(
-        Array.from({ length: 24 }, (_, i) => replicas[i % 2].bookTrial(key, 2)),
+        Array.from({ length: 24 }, (_, i) => replicas[i % 2].bookTrial(key, 2, "request")),
       );
       const open = booked.filter(Boolean);
-      expect(open).toHaveLength(16);
+      expect(open).toHaveLength(12);
       expect(await loadBars(key)).toEqual([{ ...key, peer: 2, cause: "unsettled" }]);
 
       for (const trial of open.slice(1)) await settleTrial(trial, true);
       expect(await loadBars(key)).toEqual([]);
-      await settleTrial(await bookTrial(key, 2), false);
+      await settleTrial(await bookTrial(key, 2, "request"), false);
       await settleTrial(open[0], true);
-      expect(await replicas[1].bookTrial(key, 2)).toBeUndefined();
+      expect(await replicas[1].bookTrial(key, 2, "request")).toBeUndefined();
       expect(await loadBars()).toEqual([{ ...key, peer: 2, cause: "failed" }]);
-      expect(await bookTrial(key, 3)).toBeDefined();
-      expect(await bookTrial({ ...key, epoch: 2 }, 2)).toBeDefined();
+      expect(await bookTrial(key, 3, "request")).toBeDefined();
+      expect(await bookTrial({ ...key, epoch: 2 }, 2, "request")).toBeDefined();
+      const ordered = await Promise.all(Array.from({ length: 20 }, () => bookTrial(key, 2, "order")));
+      expect(ordered.filter(Boolean)).toHaveLength(15);
     });
 
     test("keeps bars in a backup, marks what is restored, and forgets both only with the share", async () => {
@@ -131,7 +133,7 @@ for (const [engine, newPlace] of Object.entries(PLACES)) {
       const [before, key] = [calls((await start(place)).db), { name: "jwt", version: 1, epoch: 1 }];
       await before.addAttempt(key);
       await before.saveShare(key, Uint8Array.of(1));
-      await before.settleTrial(await before.bookTrial(key, 3), false);
+      await before.settleTrial(await before.bookTrial(key, 3, "request"), false);
       let text = "";
       await backUp(connect(place), owner, async (lines) => {
         text = (await collect(lines)).join("");

@@ -38,6 +38,15 @@ const oprf = (check) => ({
   expected: [1, -1, 0],
 });
 
+const mac = (kind) => ({
+  name: `a tag under a key of kind ${kind}`,
+  kind,
+  input: kind,
+  make: async ({ kms, key }, kind) => ({ kind, tag: await kms[kind](key).sign("one") }),
+  use: ({ kms, key }, { kind, tag }) => kms[kind](key).verifyMany(["one", "two"], [tag, tag]),
+  expected: [true, false],
+});
+
 /**
  * `make` turns `input` into something, and `use` turns that into `expected`. Each runs once in the page
  * and once in Node, with the other on the opposite side, so neither may use the scope around it.
@@ -100,6 +109,9 @@ const PROTOCOLS = [
   },
   oprf("umsep"),
   oprf("msep"),
+  mac("aes"),
+  mac("hmac"),
+  mac("kmac"),
   {
     name: "blind BLS",
     kind: "bls",

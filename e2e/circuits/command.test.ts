@@ -33,7 +33,11 @@ test("mac tags every byte of its input, under each kind of key", async () => {
     ["--key c", cmac(secret, message)],
     ["--key k --length 20", kmac(secret, message, "app", 20)],
   ])
-    expect(await run(`mac ${flags}`, message)).toMatchObject({ status: 0, stdout: `${hex(tag)}\n`, stderr: "" });
+    expect(await run(`mac ${flags}`, message)).toMatchObject({
+      status: 0,
+      stdout: `${hex(tag)}\n`,
+      stderr: "",
+    });
 });
 
 test("only a wrong tag exits with 6", async () => {
@@ -61,7 +65,14 @@ test("the example's token passes jose, and jose's passes the example", async () 
   const { stdout } = await jwt(["sign", "zoë"]);
   expect((await jwtVerify(stdout.trim(), secret, { algorithms: ["HS256"] })).payload.sub).toBe("zoë");
 
-  const theirs = (key) => new SignJWT({ sub: "bob" }).setProtectedHeader({ alg: "HS256" }).setExpirationTime("1h").sign(key);
-  expect(await jwt(["verify"], await theirs(secret))).toMatchObject({ status: 0, stdout: expect.stringContaining("bob") });
-  expect(await jwt(["verify"], await theirs(randomBytes(32)))).toMatchObject({ status: 1, stdout: "bad token\n" });
+  const theirs = (key) =>
+    new SignJWT({ sub: "bob" }).setProtectedHeader({ alg: "HS256" }).setExpirationTime("1h").sign(key);
+  expect(await jwt(["verify"], await theirs(secret))).toMatchObject({
+    status: 0,
+    stdout: expect.stringContaining("bob"),
+  });
+  expect(await jwt(["verify"], await theirs(randomBytes(32)))).toMatchObject({
+    status: 1,
+    stdout: "bad token\n",
+  });
 });

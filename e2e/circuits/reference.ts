@@ -7,7 +7,9 @@ export const hex = (bytes) => Buffer.from(bytes).toString("hex");
 export const unhex = (text) => Buffer.from(text, "hex");
 
 export function aes(mode, key, iv, data) {
-  return createCipheriv(`aes-${8 * key.length}-${mode}`, key, iv).setAutoPadding(false).update(data);
+  return createCipheriv(`aes-${8 * key.length}-${mode}`, key, iv)
+    .setAutoPadding(false)
+    .update(data);
 }
 
 export const hmac = (key, message) => createHmac("sha256", key).update(message).digest();

@@ -9,7 +9,8 @@ import { noSlow } from "../harness/slow.ts";
 import { aes, cmac, hex, hmac } from "./reference.ts";
 
 const secret = randomBytes(16);
-const issuer = generateKeyPairSync("ed25519", {
+const issuer = generateKeyPairSync("ec", {
+  namedCurve: "P-256",
   publicKeyEncoding: { type: "spki", format: "pem" },
   privateKeyEncoding: { type: "pkcs8", format: "pem" },
 });
@@ -27,7 +28,7 @@ beforeAll(async () => {
   secrets = people.secrets;
   await cluster.setPolicy({
     principals: people.principals,
-    issuers: { app: { algorithm: "EdDSA", key: issuer.publicKey } },
+    issuers: { app: { algorithm: "ES256", key: issuer.publicKey } },
     rules: [
       { principal: "checker", key: "*", operations: ["mac-verify"], quota: { elements: 3, per: "1h" } },
       { principal: "writer", key: "*", operations: ["block-encrypt", "encrypt", "decrypt", "sign"] },
@@ -59,30 +60,61 @@ test("the right to encrypt blocks gives nothing else, under any key", async () =
   await expect(writer.aes("ctr").ctr(block, { counter })).rejects.toMatchObject({ code: "DENIED" });
   await expect(writer.aes("cmac").sign(block)).rejects.toMatchObject({ code: "DENIED" });
   for (const name of ["cmac", "ctr"])
-    await expect(writer.aes(name).encryptBlocks(block)).rejects.toMatchObject(failure("INVALID_INPUT", "mode blocks"));
+    await expect(writer.aes(name).encryptBlocks(block)).rejects.toMatchObject(
+      failure("INVALID_INPUT", "mode blocks"),
+    );
 });
 
 test("a grant gives only the operations that it lists", async () => {
   const allow = [{ key: "cmac", operations: ["mac-verify"] }];
-  const getGrant = (request) => issueGrant({ ...request, issuer: "app", privateKey: issuer.privateKey, subject: "u", allow });
+  const getGrant = (request) =>
+    issueGrant({ ...request, issuer: "app", privateKey: issuer.privateKey, subject: "u", allow });
   const key = (await cluster.connect({ getGrant, prefer: [1, 2] })).aes("cmac");
   expect(await key.verify("a", cmac(secret, "a"))).toBe(true);
   await expect(key.sign("a")).rejects.toMatchObject({ code: "DENIED" });
 });
 
 test.each([
-  ["a long message", () => kms.aes("cmac").signMany(["", "x".repeat(4097)]), failure("LIMIT_EXCEEDED", "message 1")],
+  [
+    "a long message",
+    () => kms.aes("cmac").signMany(["", "x".repeat(4097)]),
+    failure("LIMIT_EXCEEDED", "message 1"),
+  ],
   ["a tag as text", () => kms.aes("cmac").verify("a", hex(block)), failure("INVALID_INPUT", "decode")],
-  ["too few tags", () => kms.aes("cmac").verifyMany(["a", "b"], [block]), failure("INVALID_INPUT", "for each")],
+  [
+    "too few tags",
+    () => kms.aes("cmac").verifyMany(["a", "b"], [block]),
+    failure("INVALID_INPUT", "for each"),
+  ],
   ["a tag cut short", () => kms.aes("cmac").sign("a", { length: 8 }), failure("INVALID_INPUT", "16 bytes")],
-  ["part of a block", () => kms.aes("blocks").encryptBlocks(block.subarray(1)), failure("INVALID_INPUT", "16")],
+  [
+    "part of a block",
+    () => kms.aes("blocks").encryptBlocks(block.subarray(1)),
+    failure("INVALID_INPUT", "16"),
+  ],
   ["no counter", () => kms.aes("ctr").ctr("a"), failure("INVALID_INPUT", "counter")],
-  ["too much data", () => kms.aes("ctr").ctr(Buffer.alloc(2 ** 20 + 1), { counter }), failure("LIMIT_EXCEEDED")],
+  [
+    "too much data",
+    () => kms.aes("ctr").ctr(Buffer.alloc(2 ** 20 + 1), { counter }),
+    failure("LIMIT_EXCEEDED"),
+  ],
   ["a key of another kind", () => kms.hmac("cmac").sign("a"), failure("WRONG_KEY_KIND")],
   ["an odd size", () => kms.admin.createKey("k", "aes", { bits: 100 }), failure("INVALID_INPUT", "128, 192")],
-  ["a key of another size", () => kms.admin.createKey("k", "aes", { bits: 256, secret }), failure("INVALID_INPUT", "has 16")],
-  ["an empty key", () => kms.admin.createKey("k", "hmac", { secret: Buffer.of() }), failure("INVALID_INPUT", "empty")],
-  ["another kind's option", () => kms.admin.createKey("k", "hmac", { bits: 128 }), failure("INVALID_INPUT", "AES")],
+  [
+    "a key of another size",
+    () => kms.admin.createKey("k", "aes", { bits: 256, secret }),
+    failure("INVALID_INPUT", "has 16"),
+  ],
+  [
+    "an empty key",
+    () => kms.admin.createKey("k", "hmac", { secret: Buffer.of() }),
+    failure("INVALID_INPUT", "empty"),
+  ],
+  [
+    "another kind's option",
+    () => kms.admin.createKey("k", "hmac", { bits: 128 }),
+    failure("INVALID_INPUT", "AES"),
+  ],
 ])("%s is refused", (_, call, expected) => expect(call()).rejects.toMatchObject(expected));
 
 test("nothing in gives nothing out", async () => {
@@ -100,13 +132,18 @@ test("a call that is aborted leaves the key usable, and an outage is no verdict"
 });
 
 test("an order tells nothing of a weak secret, and only its drafter can carry it out", async () => {
-  const [weak, other] = [Buffer.from("hunter2"), await cluster.connect({ identity: cluster.admins[1].secret })];
+  const [weak, other] = [
+    Buffer.from("hunter2"),
+    await cluster.connect({ identity: cluster.admins[1].secret }),
+  ];
   const draft = (by) => by.admin.draftKey("weak", "hmac", { secret: weak });
   const order = kms.admin.sign(await draft(kms));
   expect((await draft(other)).action.createKey.imported).not.toBe(order.action.createKey.imported);
   await expect(other.admin.apply(order, { secret: weak })).rejects.toThrow("another identity drafted it");
   await expect(kms.admin.apply(order, { secret })).rejects.toThrow("does not import this key");
-  expect((await kms.admin.apply(order, { secret: weak })).key.publicKey).toBe(order.action.createKey.imported);
+  expect((await kms.admin.apply(order, { secret: weak })).key.publicKey).toBe(
+    order.action.createKey.imported,
+  );
   expect(hex(await kms.hmac("weak").sign("a"))).toBe(hex(hmac(weak, "a")));
 });
 
@@ -123,7 +160,9 @@ test("a rotated cipher key keeps its size and mode, and asks which version is me
 test.skipIf(noSlow)("a job of several requests keeps its order and its counter", async () => {
   const [data, progress] = [randomBytes(4096 + 5), []];
   const onProgress = ({ done }) => progress.push(done);
-  expect(hex(await kms.aes("ctr").ctr(data, { counter, onProgress }))).toBe(hex(aes("ctr", secret, counter, data)));
+  expect(hex(await kms.aes("ctr").ctr(data, { counter, onProgress }))).toBe(
+    hex(aes("ctr", secret, counter, data)),
+  );
   const messages = [randomBytes(16), ...Array.from({ length: 16 }, () => randomBytes(256))];
   const tags = await kms.aes("cmac").signMany(messages, { onProgress });
   expect(tags.map(hex)).toEqual(messages.map((message) => hex(cmac(secret, message))));

@@ -58,7 +58,10 @@ export async function startLaneDouble(
 
   const server = cluster.server(victim);
   const description = cluster.rerouted({ [cheat]: `ws://127.0.0.1:${listener.address().port}` });
-  server.args[server.args.indexOf("--cluster") + 1] = cluster.write("rerouted.json", JSON.stringify(description));
+  server.args[server.args.indexOf("--cluster") + 1] = cluster.write(
+    "rerouted.json",
+    JSON.stringify(description),
+  );
   await server.kill();
   await server.start();
   return {

@@ -23,6 +23,9 @@ export const USES = {
   atse: file,
   oprf: repeatable((kms, name, options) => kms.oprf(name).evaluate(["a"], options)),
   bls: repeatable((kms, name, options) => kms.bls(name).sign(["a"], options)),
+  aes: repeatable((kms, name, options) => kms.aes(name).sign("a", options)),
+  hmac: repeatable((kms, name, options) => kms.hmac(name).sign("a", options)),
+  kmac: repeatable((kms, name, options) => kms.kmac(name).sign("a", options)),
   async elgamal(kms, name) {
     const ciphertext = await kms.elgamal(name).encrypt("a");
     return async (later) =>

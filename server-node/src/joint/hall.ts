@@ -61,7 +61,8 @@ export class Hall {
         parent: {
           ...host,
           deliver: (run, to, piece) => this.#sittings.get(run)?.deliver(to, piece),
-          beginTrial: (run, peer) => this.trials.begin(run, this.#keyOf(run), peer),
+          beginTrial: (run, peer) =>
+            this.trials.begin(run, this.#keyOf(run), peer, this.#orders.has(run) ? "order" : "request"),
           endTrial: (run, peer, passed) => this.trials.end(run, peer, passed),
           spent: (job, cost) => metrics?.spent(job, cost),
         } satisfies JointParent,

@@ -8,7 +8,7 @@ import type { AuditLog } from "../server/audit-log.ts";
 import type { Context } from "../server/context.ts";
 import { within } from "../server/traffic.ts";
 import type { KeyEpoch } from "../store/database.ts";
-import type { Bar, Trial } from "../store/trials.ts";
+import type { Bar, Purpose, Trial } from "../store/trials.ts";
 
 /** Each failed batch was a try at checks that let one cheat in 2⁴⁰ through, so a quorum gets only so many. */
 const FAILURES_A_MINUTE = 20;
@@ -53,8 +53,13 @@ export class Trials {
     return bars;
   }
 
-  async begin(run: string, key: KeyEpoch, peer: number): Promise<void> {
-    const trial = await this.#context.store.bookTrial(key, peer);
+  async begin(run: string, key: KeyEpoch, peer: number, purpose: Purpose): Promise<void> {
+    const trial = await this.#context.store.bookTrial(key, peer, purpose);
+    if (!trial && purpose === "order")
+      throw new KeymootError(
+        "ABORTED",
+        `server ${peer} has no checks left under key ${key.name}: refresh it without that dealer`,
+      );
     if (!trial) throw barred(key, peer);
     this.#open.set(`${run} ${peer}`, trial);
   }

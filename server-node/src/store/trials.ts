@@ -6,7 +6,9 @@ import type { Result } from "@keymoot/sdk/internal";
 import { type ExpressionBuilder, sql } from "kysely";
 import type { Database, KeyEpoch, Tables } from "./database.ts";
 
-export const MAX_TRIALS = 16;
+const MAX_TRIALS = 16;
+/** The other slots are kept for a refresh, which lifts a bar but may need a trial of the barred peer to do it. */
+const FOR_REQUESTS = 12;
 /** In place of a peer, in the row that marks an epoch as restored. */
 const NO_PEER = 0;
 
@@ -15,13 +17,15 @@ export interface Trial extends KeyEpoch {
   slot: number;
 }
 
+export type Purpose = "request" | "order";
+
 export type Bar = Result<"status">["bars"][number];
 
 /** What the store offers for trials. */
 export function trialCalls(db: Database) {
   return {
-    /** The trial, or nothing if the peer is barred. */
-    bookTrial: (key: KeyEpoch, peer: number) => book(db, key, peer),
+    /** The trial, or nothing if the peer may have none. */
+    bookTrial: (key: KeyEpoch, peer: number, purpose: Purpose) => book(db, key, peer, purpose),
     async settleTrial(trial: Trial, passed: boolean): Promise<void> {
       const isIt = (row: ExpressionBuilder<Tables, "trials">) => row.and(trial);
       if (passed) await db.deleteFrom("trials").where(isIt).execute();
@@ -52,10 +56,11 @@ async function book(
   db: Database,
   { name, version, epoch }: KeyEpoch,
   peer: number,
+  purpose: Purpose,
 ): Promise<Trial | undefined> {
   const bars = await loadBars(db, { name, version, epoch });
-  if (bars.some((bar) => bar.peer === peer)) return undefined;
-  for (let slot = 0; slot < MAX_TRIALS; slot++) {
+  if (purpose === "request" && bars.some((bar) => bar.peer === peer)) return undefined;
+  for (let slot = 0; slot < (purpose === "request" ? FOR_REQUESTS : MAX_TRIALS); slot++) {
     const trial = { name, version, epoch, peer, slot };
     const { numInsertedOrUpdatedRows } = await db
       .insertInto("trials")
@@ -79,6 +84,6 @@ async function loadBars(db: Database, key?: KeyEpoch): Promise<Bar[]> {
     .execute();
   return rows.flatMap(({ trials, state, ...bar }): Bar[] => {
     if (state !== "open") return [{ ...bar, cause: state }];
-    return trials >= MAX_TRIALS ? [{ ...bar, cause: "unsettled" }] : [];
+    return trials >= FOR_REQUESTS ? [{ ...bar, cause: "unsettled" }] : [];
   });
 }
