@@ -16,9 +16,8 @@ const ABORTED = { code: "ABORTED" };
 function withCheat(servers) {
   const state = {
     cluster: undefined,
-    /** Which message of each sitting has a bit flipped, and how many have been sent in the last. */
+    /** Which messages have a bit flipped. */
     target: undefined,
-    sent: 0,
     sign: async (name, prefer = [1, 2]) =>
       hex(await (await state.cluster.connect({ prefer })).aes(name).sign("a")),
     create: (name) => state.cluster.admin.admin.createKey(name, "aes", { secret }),
@@ -32,8 +31,7 @@ function withCheat(servers) {
   beforeAll(async () => {
     state.cluster = await TestCluster.start({ servers, keys: {} });
     double = await startLaneDouble(state.cluster, { victim: 1, cheat: 2 }, (message, index) => {
-      state.sent = index + 1;
-      if (index === state.target) message[message.length >> 1] ^= 1;
+      if (state.target?.(message, index)) message[message.length >> 1] ^= 1;
     });
   });
   afterEach(() => {
@@ -47,8 +45,8 @@ function withCheat(servers) {
   return state;
 }
 
-/** The message of a sitting with the MACs for the check under the stored keys. */
-const STORED_CHECK = 5;
+/** A sitting starts with a check of 64 MACs under the stored keys. */
+const STORED_CHECK = ({ length }) => Math.floor(length / 16) === 64;
 
 describe("2-of-3", () => {
   const world = withCheat(3);
@@ -60,7 +58,7 @@ describe("2-of-3", () => {
       ({ params, forward }) =>
         forward({ ...params, secret: params.secret.map((byte, i) => byte ^ (i === 4)) }),
     ],
-  ])("a server that changes %s is outvoted by no one, and fools no one", async (what, cheat) => {
+  ])("a server that changes %s is passed over, and never believed", async (what, cheat) => {
     const { cluster } = world;
     const name = what.split(" ").at(-1);
     await world.create(name);
@@ -136,7 +134,8 @@ describe("2-of-2", () => {
   test("other failures bar no one, and a quorum gets only so many in a minute", async () => {
     await world.create("limited");
     const errors = [];
-    for (world.target = 14; !errors.at(-1)?.message.includes("rest for"); world.target++) {
+    world.target = (_, index) => index > 20;
+    while (!errors.at(-1)?.message.includes("rest for")) {
       expect(errors.length).toBeLessThan(40);
       errors.push(await world.sign("limited").catch((error) => error));
       expect(errors.at(-1)).toMatchObject(ABORTED);

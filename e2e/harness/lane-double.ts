@@ -25,19 +25,22 @@ export async function startLaneDouble(
   async function relay(near: Frames, far: Frames) {
     const caller = await Channel.accept(near, core, identityOf(cheat));
     const called = await Channel.dial(far, core, identityOf(victim), cheat);
-    const answers = async () => {
+    const answered = (async () => {
       for await (const answer of called.messages()) {
         caller.send(answer);
         if (answer.result?.taken) return called.handOver();
       }
-    };
+    })();
     const calls = async () => {
       for await (const call of caller.messages()) {
         called.send(call);
-        if (call.method === "lane") return caller.handOver() && new Uint8Array(call.params.keys);
+        if (call.method !== "lane") continue;
+        await answered;
+        caller.handOver();
+        return new Uint8Array(call.params.keys);
       }
     };
-    const [keys] = await Promise.all([calls(), answers()]);
+    const [keys] = await Promise.all([calls(), answered]);
     const [toVictim, toCheat] = [new Lane(near, keys.slice(), "called"), new Lane(far, keys, "caller")];
     const pass = async (from, to, alter) => {
       for (let index = 0; ; ) {
