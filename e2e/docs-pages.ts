@@ -52,6 +52,7 @@ export const PAGES: Record<string, Page> = {
   },
   "docs/audit.md": { notRun: { "[--principal NAME]": "a synopsis" } },
   "docs/browser.md": { notRun: { getGrant: "they need a page, as in e2e/browser" } },
+  "docs/circuits.md": { shell: "echo 00112233 > secret.hex; echo {} > body.json" },
   "docs/command.md": { shell: csv("payments.csv"), notRun: { "[--dir .keymoot]": "a synopsis" } },
   "docs/files.md": {
     notRun: {

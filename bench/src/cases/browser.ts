@@ -27,12 +27,12 @@ export function browser(): Promise<Row[]> {
       const kms = await sdk.connect({ ...login, threads: 0 });
       const rows = Array.from({ length: 1024 }, (_, i) => String(i).padEnd(256));
       const times: Record<string, number> = {};
-      const time = async <T>(name: string, work: () => Promise<T>): Promise<T> => {
+      const time = async <T>(name: string, work: () => Promise<T>, items = rows.length): Promise<T> => {
         const result = await work();
         const start = performance.now();
         let runs = 0;
         for (; performance.now() - start < 500; runs++) await work();
-        times[name] = (performance.now() - start) / runs / rows.length;
+        times[name] = (performance.now() - start) / runs / items;
         return result;
       };
       for (const scheme of ["keytree", "hise", "atse"] as const) {
@@ -45,6 +45,7 @@ export function browser(): Promise<Row[]> {
       await time("OPRF, an input", () => kms.oprf("oprf").evaluate(rows));
       await time("BLS sign, a message", () => kms.bls("bls").sign(rows));
       await time("DiSE wrap, a value", () => kms.secrets("secrets").wrapMany(rows));
+      await time("HMAC, a message of 256 bytes", () => kms.hmac("hmac").sign(rows[0] as string), 1);
       return times;
     }, login);
 
@@ -71,7 +72,7 @@ function inPage(
   options: SdkPageOptions,
   use: (tab: SdkPage, cluster: BenchCluster) => Promise<Row[]>,
 ): Promise<Row[]> {
-  return BenchCluster.run({ kinds: ["atse", "oprf", "bls", "secrets"] }, async (cluster) => {
+  return BenchCluster.run({ kinds: ["atse", "oprf", "bls", "secrets", "hmac"] }, async (cluster) => {
     const tab = await openSdkPage(options);
     return use(tab, cluster).finally(() => tab.close());
   });
