@@ -2,7 +2,7 @@
 
 import { generateKeyPairSync, randomBytes } from "node:crypto";
 import { issueGrant } from "@keymoot/sdk";
-import { afterAll, afterEach, beforeAll, expect, test } from "vitest";
+import { afterAll, afterEach, beforeAll, expect, onTestFinished, test } from "vitest";
 import { enrol } from "../access-helpers.ts";
 import { TestCluster } from "../harness/cluster.ts";
 import { noSlow } from "../harness/slow.ts";
@@ -173,4 +173,24 @@ test.skipIf(noSlow)("the longest message has the right HMAC", async () => {
   const message = randomBytes(4096);
   await kms.admin.createKey("long", "hmac", { secret });
   expect(await kms.hmac("long").verify(message, hmac(secret, message))).toBe(true);
+});
+
+test("calls that come at once each get their own tag", async () => {
+  const messages = Array.from({ length: 20 }, (_, i) => `message ${i}`);
+  const tags = await Promise.all(messages.map((message) => kms.aes("cmac").sign(message)));
+  expect(tags.map(hex)).toEqual(messages.map((message) => hex(cmac(secret, message))));
+});
+
+test.skipIf(noSlow)("a key stays the same key under a new server and a higher threshold", async () => {
+  const small = await TestCluster.start({ servers: 2, keys: {} });
+  onTestFinished(() => small.stop());
+  await small.admin.admin.createKey("moved", "hmac", { secret });
+  const joining = await small.newServer();
+  await small.succeed("cluster reshare --add server-3.json --threshold 3 -o next.json");
+  await joining.start();
+  await small.succeed("cluster move next.json");
+  const key = (await small.connect()).hmac("moved");
+  expect(hex(await key.sign("a"))).toBe(hex(hmac(secret, "a")));
+  await small.server(1).kill();
+  await expect(key.sign("a")).rejects.toMatchObject({ code: "NO_QUORUM" });
 });
