@@ -14,7 +14,7 @@ use crate::engine::Engine;
 use crate::party::Check;
 use crate::shares::Shares;
 
-/// Garbling this many ANDs for two members costs about as much as one round between them.
+/// Garbling this many ANDs costs a little more CPU time than one round, however many the members are.
 const ANDS_IN_A_ROUND: usize = 256;
 /// The most blocks that the slots of a circuit's copies may take: 16 MB.
 const SLOT_SPACE: usize = 1 << 20;
@@ -29,8 +29,8 @@ pub enum Method {
 
 impl Method {
     /// Garbles unless the layers are so wide that the tables would cost more than the rounds they save.
-    pub fn cheaper(circuit: &Circuit, copies: usize, members: usize) -> Self {
-        let is_narrow = circuit.ands() * copies * members < 2 * ANDS_IN_A_ROUND * circuit.depth();
+    pub fn cheaper(circuit: &Circuit, copies: usize) -> Self {
+        let is_narrow = circuit.ands() * copies < ANDS_IN_A_ROUND * circuit.depth();
         // Garbling has rounds of its own.
         if is_narrow && circuit.depth() > 8 { Self::Garbled } else { Self::Layered }
     }
@@ -65,7 +65,7 @@ impl Engine {
                 Step::Run { circuit, inputs } => {
                     for group in inputs.chunks(self.copies_at_once(circuit) * circuit.inputs()) {
                         let copies = group.len() / circuit.inputs();
-                        let method = Method::cheaper(circuit, copies, peers.members().len());
+                        let method = Method::cheaper(circuit, copies);
                         let inputs = read(&tape, &by_column(group, circuit.inputs()));
                         let outputs = self.evaluate(circuit, inputs, method, peers, rng).await?;
                         tape.append(&outputs.map(|lane| by_column(lane, copies)));

@@ -35,7 +35,7 @@ fn every_quorum_computes_aes_both_garbled_and_in_layers() {
             let program =
                 Job::try_from((key.function(), task.clone())).unwrap().program(&key.function()).unwrap();
             let [keymoot_circuits::Step::Run { circuit, .. }] = program.steps() else { panic!("one step") };
-            assert!(t > 3 || Method::cheaper(circuit, blocks, t) == method);
+            assert_eq!(Method::cheaper(circuit, blocks), method);
             assert_eq!(key.ask(task, &data(16 * blocks), members), aes(&data(16 * blocks)));
         }
     }
