@@ -9,8 +9,8 @@ use crate::party::{Check, Party};
 use crate::shares::Shares;
 use crate::triples::{SMALLEST_BATCH, Triples};
 
-/// The pool's size for two members, at 128 bytes a triple and a bit. More members get fewer in the same space.
-const POOL: usize = 3 << 15;
+/// The pool's size for two members: 16 MB, at 128 bytes a triple and a bit. More get fewer in that space.
+const POOL: usize = 1 << 17;
 
 /// Every member takes the same from its pool at the same time. Nothing in it is ever stored or used twice.
 pub struct Engine {
@@ -33,11 +33,11 @@ impl Engine {
     }
 
     pub fn is_hungry(&self) -> bool {
-        self.triples[0].len() + self.batch() <= POOL / self.party.others.len()
+        self.room() >= SMALLEST_BATCH.max(self.batch() / 2)
     }
 
     pub async fn fill(&mut self, peers: &mut Peers<'_>, rng: &mut Rng) -> Result<()> {
-        self.add_triples(self.batch(), peers, rng).await?;
+        self.add_triples(self.room(), peers, rng).await?;
         // Garbling takes a bit with each triple.
         self.stock_bits(self.triples[0].len(), peers, rng).await
     }
@@ -58,8 +58,7 @@ impl Engine {
         let count = a.len();
         while self.triples[0].len() < count {
             let short = self.expected.max(count) - self.triples[0].len();
-            let batch = short.next_multiple_of(128).clamp(SMALLEST_BATCH, self.batch());
-            self.add_triples(batch, peers, rng).await?;
+            self.add_triples(short, peers, rng).await?;
         }
         self.expected = self.expected.saturating_sub(count);
         let [x, y, mut z] = self.triples.each_mut().map(|part| part.take(count));
@@ -79,7 +78,13 @@ impl Engine {
         Ok(z)
     }
 
-    async fn add_triples(&mut self, count: usize, peers: &mut Peers<'_>, rng: &mut Rng) -> Result<()> {
+    fn room(&self) -> usize {
+        (POOL / self.party.others.len()).saturating_sub(self.triples[0].len())
+    }
+
+    /// One batch, as near to the `wanted` size as a batch can be.
+    async fn add_triples(&mut self, wanted: usize, peers: &mut Peers<'_>, rng: &mut Rng) -> Result<()> {
+        let count = wanted.next_multiple_of(128).clamp(SMALLEST_BATCH, self.batch());
         let more = self.party.triples(count, peers, rng).await?;
         self.triples.iter_mut().zip(&more).for_each(|(part, more)| stock(part, more));
         Ok(())

@@ -21,12 +21,25 @@ pub async fn generate(function: &Function, t: usize, peers: &mut Peers<'_>, rng:
     let mut store = Store::create(&shares, peers, rng).await?;
     store.degree_test(t, peers).await?;
 
-    let program = function.setup();
-    let (mut engine, r) = bridge::cross(&store, Keys::Disposable, peers, rng).await?;
-    let key = engine.random(program.key_bits(), peers, rng).await?;
-    let mut state = engine.run(&program, [&key, &key.slice(0..0)], peers, rng).await?;
-    state ^= &r;
-    store.add(cast_slice(&engine.party.reveal(state, peers).await?));
+    // One of any t is honest, so the first t are enough for the circuit, whose cost grows with their square.
+    let (quorum, mut masked) = (peers.members()[..t].to_vec(), Vec::new());
+    if quorum.contains(&peers.me()) {
+        let (peers, program) = (&mut peers.among(&quorum, 0), function.setup());
+        let (mut engine, r) =
+            bridge::cross(&store.among(peers.others())?, Keys::Disposable, peers, rng).await?;
+        let key = engine.random(program.key_bits(), peers, rng).await?;
+        let mut state = engine.run(&program, [&key, &key.slice(0..0)], peers, rng).await?;
+        state ^= &r;
+        masked = engine.party.reveal(state, peers).await?;
+    }
+    let reports = peers.broadcast(&masked).await?;
+    if reports[..t].iter().any(|(_, report)| *report != reports[0].1) {
+        return Err(Error::Aborted(
+            "the servers that computed the key's state report different results".into(),
+        ));
+    }
+    peers.confirm().await?;
+    store.add(cast_slice(&reports[0].1));
     Ok(store)
 }
 

@@ -207,6 +207,20 @@ fn dealing_off_the_polynomial_even_with_two_errors_that_cancel() {
 }
 
 #[test]
+fn a_false_result_of_setup_for_a_server_that_did_not_compute_it() {
+    for cheater in [1, 2] {
+        let network = editing(cheater, |to, message| {
+            let is_report = to == 3 && message.len() == 4 + 11 * 16;
+            message[4] ^= u8::from(is_report);
+            is_report
+        });
+        let mut ends = create(&network, &order(AES), &vec![Vec::new(); 3], 2);
+        assert_refused(ends.remove(&3).unwrap(), "report different results");
+        assert!(ends.values().all(Result::is_err));
+    }
+}
+
+#[test]
 fn a_share_other_than_the_importer_dealt_even_where_any_shares_fit() {
     for (t, n) in [(2, 2), (2, 3)] {
         let (_, dealings) = deal(AES, &SECRET, t, n);

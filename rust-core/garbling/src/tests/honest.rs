@@ -124,7 +124,7 @@ fn a_session_fills_its_pool_to_a_bound_and_serves_many_requests_after_one_trial(
                 session.serve(call.query.clone(), &call.entries[crate::position(peers)], peers, rng).await?,
             );
         }
-        assert_eq!(fills[..2], [3, 0]);
+        assert_eq!(fills[..2], [4, 0]);
         Ok(answers)
     });
     assert_eq!(take_trials().len(), 2);
