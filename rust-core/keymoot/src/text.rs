@@ -1,13 +1,15 @@
 //! The two kinds of string that travel in the clear.
 
-use std::collections::BTreeMap;
 use std::fmt;
 
-use serde::{Deserialize, Serialize};
+use serde::de::{self, MapAccess, Visitor};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use tsify::Tsify;
 
 use crate::codec::{Encode, decode_via};
 use crate::{Error, Result};
+
+const MAX_LABELS: usize = 32;
 
 /// The name of a key or of a label.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Encode, Serialize, Deserialize, Tsify)]
@@ -60,31 +62,48 @@ impl fmt::Display for Line {
     }
 }
 
-/// What a writer says about its data, for the policy to rule on.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Encode, Serialize, Deserialize, Tsify)]
-#[serde(try_from = "BTreeMap<Name, Line>")]
-pub struct Labels(#[tsify(type = "Record<string, string>")] BTreeMap<Name, Line>);
-
-impl TryFrom<BTreeMap<Name, Line>> for Labels {
-    type Error = Error;
-
-    fn try_from(labels: BTreeMap<Name, Line>) -> Result<Self> {
-        Error::check_limit("the number of labels", labels.len(), 32)?;
-        Ok(Self(labels))
-    }
-}
+/// What a writer says about its data, for the policy to rule on. It is a map, kept as a sorted list,
+/// because a tree's code is 3 KB of a browser's download.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Encode, Tsify)]
+pub struct Labels(#[tsify(type = "Record<string, string>")] Vec<(Name, Line)>);
 
 impl TryFrom<Vec<(Name, Line)>> for Labels {
     type Error = Error;
 
     fn try_from(list: Vec<(Name, Line)>) -> Result<Self> {
+        Error::check_limit("the number of labels", list.len(), MAX_LABELS)?;
         if !list.is_sorted_by(|a, b| a.0 < b.0) {
             return Err(Error::invalid("labels must be in rising order of name"));
         }
-        // Collecting would sort them again, and the sort is 3 KB of a browser's download.
-        let mut labels = BTreeMap::new();
-        labels.extend(list);
-        labels.try_into()
+        Ok(Self(list))
     }
 }
 decode_via!(Labels, Vec<(Name, Line)>);
+
+impl Serialize for Labels {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_map(self.0.iter().map(|(name, value)| (name, value)))
+    }
+}
+
+impl<'de> Deserialize<'de> for Labels {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_map(Self::default())
+    }
+}
+
+impl<'de> Visitor<'de> for Labels {
+    type Value = Self;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("a map")
+    }
+
+    fn visit_map<M: MapAccess<'de>>(self, mut map: M) -> Result<Self, M::Error> {
+        let Self(mut list) = self;
+        while let Some(label) = map.next_entry::<Name, Line>()?.filter(|_| list.len() <= MAX_LABELS) {
+            list.insert(list.partition_point(|(name, _)| *name < label.0), label);
+        }
+        list.try_into().map_err(de::Error::custom)
+    }
+}

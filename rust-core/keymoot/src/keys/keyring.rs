@@ -1,7 +1,6 @@
 //! Remembers the certificates that have been verified, since every batch of a file needs the same one.
 
 use std::cell::RefCell;
-use std::collections::VecDeque;
 use std::rc::Rc;
 
 use super::{Certificate, Key};
@@ -13,7 +12,7 @@ const CAPACITY: usize = 64;
 
 pub struct Keyring {
     cluster: Cluster,
-    verified: RefCell<VecDeque<(Vec<u8>, Rc<Key>)>>,
+    verified: RefCell<Vec<(Vec<u8>, Rc<Key>)>>,
     in_use: RefCell<Option<Rc<Key>>>,
 }
 
@@ -51,7 +50,7 @@ impl Keyring {
         }
         let key = Rc::new(certificate.verify(&self.cluster)?);
         verified.truncate(CAPACITY - 1);
-        verified.push_front((bytes, key.clone()));
+        verified.insert(0, (bytes, key.clone()));
         Ok(key)
     }
 }
