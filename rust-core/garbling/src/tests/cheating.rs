@@ -288,25 +288,48 @@ fn entering_one_share_and_proving_another() {
 fn a_false_garbled_row_or_label() {
     for (key, members, cheater) in cheaters().filter(|(_, members, cheater)| members[0] != *cheater) {
         let (row, gates) = (16 * members.len(), 5120);
-        // The share of a value, the rest of its MAC, and a label: of the first gate, and of the last.
-        for (gate, byte, words) in [
-            (0, 0, "false garbled row"),
-            (0, 9, "false garbled row"),
-            (0, row - 1, "false garbled row"),
-            (gates - 1, 0, "false garbled row"),
-        ] {
+        // The share of a value, the rest of its MAC, and a label.
+        for (gate, byte) in [(0, 0), (0, 9), (0, row - 1), (gates - 1, 0)] {
             let network = editing(cheater, move |_, message| {
                 let is_table = message.len() == 4 * row * gates;
                 (0..4).filter(|_| is_table).for_each(|i| message[(4 * gate + i) * row + byte] ^= 1);
                 is_table
             });
-            assert_caught(encrypt(key, &network, 1, members), cheater, words);
+            assert_caught(encrypt(key, &network, 1, members), cheater, "false garbled row");
         }
     }
 }
 
+/// No later gate reads it, and only the garbler that it belongs to could tell.
+#[test]
+fn a_false_part_of_another_garblers_last_label() {
+    let network = editing(5, |_, message| {
+        let is_table = message.len() == 4 * 48 * 5120;
+        (0..4).filter(|_| is_table).for_each(|row| message[(4 * 5119 + row) * 48 + 20] ^= 1);
+        is_table
+    });
+    assert_refused(encrypt(&KEYS[1], &network, 1, &[1, 3, 5]).remove(&3).unwrap(), "false MAC");
+}
+
+#[test]
+fn entering_one_input_for_one_peer_and_another_for_the_next() {
+    let network = editing(5, |to, message| {
+        (to == 1 && message.len() == 16 + 16 + 8).then(|| message[0] ^= 1).is_some()
+    });
+    let ends = encrypt(&KEYS[1], &network, 1, &[1, 3, 5]);
+    assert_caught(ends, 5, "has seen other messages");
+}
+
+#[test]
+fn dealing_too_few_shares() {
+    let network =
+        editing(2, |_, message| (message.len() == 4 + 12 * 16).then(|| *message = vec![0; 4]).is_some());
+    assert_caught(create(&network, &order(AES), &vec![Vec::new(); 3], 2), 2, "wrong number of shares");
+}
+
 #[test]
 fn a_false_bit_in_a_layer_stops_the_others_before_they_open_the_output() {
+    thread_local!(static OUTPUTS: Cell<usize> = const { Cell::new(0) });
     for (key, members, cheater) in cheaters() {
         // The first layer is 9 ANDs in each of 16 S-boxes, with two bits for each.
         let (layer, outputs) = (2 * 9 * 16 * WIDE as usize / 8, 16 * WIDE as usize + 32);
@@ -316,7 +339,6 @@ fn a_false_bit_in_a_layer_stops_the_others_before_they_open_the_output() {
             OUTPUTS.set(OUTPUTS.get() + usize::from(is_output));
             lying(from, to, sent, message);
         })));
-        thread_local!(static OUTPUTS: Cell<usize> = const { Cell::new(0) });
         assert_caught(encrypt(key, &network, WIDE, members), cheater, "opened a bit with a false MAC");
         assert_eq!(OUTPUTS.take(), 0);
     }
