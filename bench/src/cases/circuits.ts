@@ -90,11 +90,11 @@ async function costsOf(f: Subject, cluster: BenchCluster, meter: Meter): Promise
   let cpu = 0;
   const { bytes } = await meter(["serve", "fill"], async () => {
     const before = cpuOfAll(cluster.pids);
-    for (let i = 0; i < REQUESTS; i++) await evaluate(kms, f, f.many);
+    for (let i = 0; i < 2; i++) await evaluate(kms, f, f.many);
     await rested(cluster);
     cpu = cpuOfAll(cluster.pids) - before;
   });
-  const [name, calls] = [`Eval of each of ${f.many}, with preprocessing`, REQUESTS * f.many];
+  const [name, calls] = [`Eval of each of ${f.many}, with preprocessing`, 2 * f.many];
   return [...rows, plain(name, cpu / calls, "ms of CPU"), plain(name, bytes / calls / 1000, "kB")];
 }
 

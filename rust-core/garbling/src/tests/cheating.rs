@@ -20,8 +20,8 @@ use crate::store::Store;
 static KEYS: LazyLock<[Key; 2]> =
     LazyLock::new(|| [Key::import(AES, &SECRET, 2, 3), Key::import(AES, &SECRET, 3, 5)]);
 
-/// One block is garbled, and this many are evaluated in layers.
-const WIDE: u32 = 8;
+/// This many blocks are evaluated in layers, from one batch of triples.
+const WIDE: u32 = 4;
 /// Of the extension that opens a session: Δ, a blind and the padding.
 const LINK_MESSAGE: usize = 3 * 16 * GROUPS;
 /// Of the leaky ANDs for one block: 5,120 triples in buckets of 4.
