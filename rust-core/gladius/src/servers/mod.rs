@@ -138,15 +138,25 @@ impl KeyShare {
     }
 }
 
-/// The servers that compute, when a key is made or reshared among `servers`.
-fn committee_of(servers: &[ServerId], t: usize) -> Result<Vec<ServerId>> {
+/// The servers that compute when a key is made or reshared, and the rest, who wait for them.
+fn committee_of(peers: &Peers, t: usize) -> Result<(Vec<ServerId>, Vec<ServerId>)> {
     Error::check_limit("the threshold of a gladius key", t, MAX_THRESHOLD)?;
-    let (needed, n) = (Gladius::members(t), servers.len());
-    servers.get(..needed).map(<[_]>::to_vec).ok_or_else(|| {
+    let (needed, n) = (Gladius::members(t), peers.members().len());
+    let (committee, waiting) = peers.members().split_at_checked(needed).ok_or_else(|| {
         Error::invalid(format!(
             "a gladius key needs 2t - 1 = {needed} servers at a threshold of {t}, and the cluster has {n}"
         ))
-    })
+    })?;
+    Ok((committee.to_vec(), waiting.to_vec()))
+}
+
+/// A large key takes longer than a server waits for one message, so the committee sends a word after each
+/// batch of its two matrices.
+async fn wait_for_committee(peers: &mut Peers<'_>, set: ParameterSet) -> Result<()> {
+    for _ in 0..2 * set.matrix_len().div_ceil(BATCH) {
+        peers.receive_exact(peers.members()[0], 0).await?;
+    }
+    Ok(())
 }
 
 /// Shares of `A_1 · R_1 + ℓ·I`, which is `A_2` but for the noise `R_2`.

@@ -20,7 +20,7 @@ fn the_field_agrees_with_division() {
         }
         let largest = vec![field.q - 1; 50_000];
         assert_eq!(field.dot(&largest, &largest), 50_000);
-        assert_eq!(*field.combine(&largest[..2305], &[&largest[..300]; 2305]), [2305; 300]);
+        assert_eq!(*field.combine(&largest[..2305], &[&largest[..1031]; 2305]), [2305; 1031]);
     }
 }
 
