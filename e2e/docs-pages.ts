@@ -60,6 +60,10 @@ export const PAGES: Record<string, Page> = {
       "s3://": "see files-many and files-s3.test.ts",
     },
   },
+  "docs/gladius.md": {
+    shell: "echo a report > report.pdf; keymoot key create tips --kind gladius",
+    script: 'given({ file: new Blob(["a file"]), use() {} });',
+  },
   "docs/install.md": {
     notRun: { "npm ": "see packaging/install.test.ts", "keymoot dev": "it never ends; see dev.test.ts" },
   },

@@ -1,7 +1,7 @@
 // Gladius keys among servers that are too few, that fail or cheat, and that change.
 
 import { rmSync } from "node:fs";
-import { importGladiusKey } from "@keymoot/sdk";
+import { generateIdentity, importGladiusKey } from "@keymoot/sdk";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
 import { TestCluster } from "./harness/cluster.ts";
 import { startDouble } from "./harness/double.ts";
@@ -125,6 +125,33 @@ test("of four servers any three serve, and a refresh repairs one that has lost i
   await cluster.server(1).kill();
   expect(await read(await cluster.connect(), sealed)).toBe("a tip");
 });
+
+test.skipIf(noSlow)(
+  "a key moves to 3-of-5, and not to a cluster that could not serve it",
+  { timeout: 300_000 },
+  async () => {
+    const cluster = await start({ keys: { inbox: "gladius" } });
+    const sealed = await cluster.admin.gladius("inbox").encrypt("a tip");
+    await expect(cluster.admin.admin.draftCluster({ threshold: 3 })).rejects.toThrow(
+      "needs 2t - 1 = 5 servers",
+    );
+    const far = async (_, i) => ({
+      url: `ws://127.0.0.1:${i + 1}`,
+      identity: (await generateIdentity()).publicPart,
+    });
+    const add = await Promise.all(Array.from({ length: 8 }, far));
+    await expect(cluster.admin.admin.draftCluster({ add, threshold: 6 })).rejects.toThrow("at most 5");
+    const joining = [await cluster.newServer(), await cluster.newServer()];
+    await cluster.succeed(
+      "cluster reshare --add server-4.json --add server-5.json --threshold 3 -o next.json",
+    );
+    await Promise.all(joining.map((server) => server.start()));
+    await cluster.succeed("cluster move next.json");
+    expect(await read(cluster.admin, sealed)).toBe("a tip");
+    await cluster.server(5).kill();
+    await expect(read(cluster.admin, sealed)).rejects.toThrow("needs 5 of the 5 servers");
+  },
+);
 
 test.skipIf(noSlow)(
   "every parameter set is generated, used and refreshed",

@@ -7,6 +7,8 @@ import { latestEpochs } from "../keys.ts";
 import { nameServers } from "../text.ts";
 import { holdersOf, nextEpoch, settledHoldings, stateOf } from "./holdings.ts";
 
+const MAX_GLADIUS_THRESHOLD = 5;
+
 /** Room for the refreshes that may still be run while a description waits for its signatures. */
 const SPARE_EPOCHS = 100;
 
@@ -67,6 +69,8 @@ export async function draftCluster(client: Client, change: MemberChange): Promis
       throw stranded(
         `that takes ${needed} sound shares on servers that stay, and they have ${dealers.length}`,
       );
+    if (info.kind === "gladius" && threshold > MAX_GLADIUS_THRESHOLD)
+      throw stranded(`a gladius key has a threshold of at most ${MAX_GLADIUS_THRESHOLD}`);
     if (info.kind === "gladius" && servers.length < 2 * threshold - 1)
       throw stranded(
         `a gladius key needs 2t - 1 = ${2 * threshold - 1} servers, and this leaves ${servers.length}`,

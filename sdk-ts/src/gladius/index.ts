@@ -88,7 +88,7 @@ export class GladiusKey {
     return allOpened(await this.decryptEach(ciphertexts, options));
   }
 
-  /** Each plaintext or its own error: `DAMAGED_DATA`, or `DENIED` for its owner or labels. */
+  /** Each plaintext or its own error, such as `DAMAGED_DATA`, or `DENIED` for its owner or labels. */
   async decryptEach(
     ciphertexts: Iterable<Uint8Array>,
     options: GladiusReadOptions & ManyOptions & AssociatedOptions = {},
@@ -135,6 +135,7 @@ export class GladiusKey {
       const publicKeys = versions.map(({ info }) => info.publicKey);
       const outcomes = new Array<Opened<GladiusDecryptor>>(surveys.length);
       const groups = new Map<string, { certificate: Uint8Array; indices: number[] }>();
+      let waiting = surveys.length;
       for (const [index, survey] of surveys.entries()) {
         try {
           if (survey instanceof KeymootError) throw survey;
@@ -145,18 +146,18 @@ export class GladiusKey {
             groups.set(name, { certificate: versions[version]?.certificate as Uint8Array, indices: [index] });
         } catch (error) {
           outcomes[index] = ownError(error);
+          waiting--;
         }
       }
-      let done = Object.keys(outcomes).length;
       for (const { certificate, indices } of groups.values()) {
-        await inChunks(this.#client, indices, { size: REQUEST_SIZE }, async (chunk) => {
-          const asked = chunk.map((index) => surveys[index] as Uint8Array);
-          const found = await this.#ask(certificate, asked, options);
-          for (const [i, index] of chunk.entries()) outcomes[index] = found[i] as Opened<GladiusDecryptor>;
-          done += chunk.length;
-          options.onProgress?.({ done, total: surveys.length });
-          return [];
-        });
+        const onProgress = ({ done }: { done: number }): void =>
+          options.onProgress?.({ done: surveys.length - waiting + done, total: surveys.length });
+        const asked = indices.map((index) => surveys[index] as Uint8Array);
+        const found = await inChunks(this.#client, asked, { size: REQUEST_SIZE, onProgress }, (chunk) =>
+          this.#ask(certificate, chunk, options),
+        );
+        for (const [i, index] of indices.entries()) outcomes[index] = found[i] as Opened<GladiusDecryptor>;
+        waiting -= indices.length;
       }
       return outcomes;
     });
@@ -186,17 +187,17 @@ export class GladiusKey {
 
 /** What is wrong with one ciphertext alone. Any other error is thrown on. */
 function ownError(error: unknown): KeymootError {
-  if (hasCode(error, "DAMAGED_DATA", "UNSUPPORTED_VERSION")) return error;
+  if (hasCode(error, "DAMAGED_DATA", "UNSUPPORTED_VERSION", "UNEXPECTED_FILE")) return error;
   throw error;
 }
 
 function checkAddress(found: GladiusAddress, { owner, labels = {} }: GladiusReadOptions): void {
   if (owner !== undefined && owner !== found.owner)
-    throw new KeymootError("DAMAGED_DATA", `the ciphertext's owner is not ${JSON.stringify(owner)}`);
+    throw new KeymootError("UNEXPECTED_FILE", `the ciphertext's owner is not ${JSON.stringify(owner)}`);
   for (const [name, value] of Object.entries(labels)) {
     if (found.labels[name] !== value)
       throw new KeymootError(
-        "DAMAGED_DATA",
+        "UNEXPECTED_FILE",
         `the ciphertext lacks the label ${name}=${JSON.stringify(value)}`,
       );
   }

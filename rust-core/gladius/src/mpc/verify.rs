@@ -88,9 +88,7 @@ impl Engine<'_, '_> {
         h: &[Element],
     ) -> Result<Claim> {
         let (extension, coin) = (self.extension(), self.committee.coins.toss(self.peers).await?);
-        let drawn = Prf::new(coin.0).elements(self.field, 4);
-        // Never in F_q, and so never one of the points, where the pieces themselves lie.
-        let r = [drawn[0], drawn[1].max(1), drawn[2], drawn[3]];
+        let r = Prf::new(coin.0).elements(self.field, 4).as_chunks().0[0];
         let weights = extension.weights(PIECES, r);
         let at_r = |pieces: &Pieces<C>| {
             extension

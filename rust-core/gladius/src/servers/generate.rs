@@ -22,13 +22,10 @@ pub async fn generate(set: ParameterSet, t: usize, peers: &mut Peers<'_>, rng: &
     } else {
         wait_for_committee(peers, set).await?;
     }
-    // A maker that names another key is found out by the makers who are honest.
-    let named = peers.broadcast(&ours.as_ref().map(|share| share.key)).await?;
-    peers.confirm().await?;
-    let key = named[0]
-        .1
-        .filter(|&key| key.set == set && named[..makers.len()].iter().all(|(_, it)| *it == Some(key)));
-    let key = key.ok_or_else(|| cheated("the servers name different public keys"))?;
+    let made = ours.as_ref().map(|share| share.key);
+    let named: Vec<(_, Option<CertifiedKey>)> = peers.exchange(|_| made).await?;
+    // Resharing checks that all have the same.
+    let key = made.or(named[0].1).ok_or_else(|| cheated("no public key was named"))?;
     reshare::reshare(key, &makers, ours, t, peers, rng).await
 }
 

@@ -29,6 +29,7 @@ pub async fn reshare(
     rng: &mut Rng,
 ) -> Result<KeyShare> {
     let (field, (checkers, waiting)) = (key.set.field, committee_of(peers, t)?);
+    peers.note(&key);
     let (attachment, a_2) = spread_attachment(key, dealers, ours.as_ref(), peers).await?;
 
     // Each dealer adds random values, which hide the combinations that show every server's shares to fit.

@@ -49,7 +49,7 @@ fn every_parameter_set_has_the_properties_that_the_code_relies_on() {
     for set in ParameterSet::ALL {
         let (field, q, p) = (set.field, set.field.q, 1u32 << set.pi);
         assert_eq!(set.name.parse(), Ok(set));
-        let is_prime = |n: u32| (2..=n.isqrt()).all(|d| n % d != 0);
+        let is_prime = |n: u32| (2..=n.isqrt()).all(|d| !n.is_multiple_of(d));
         assert!(is_prime(q));
         let divisors = (1..=q.isqrt()).filter(|d| (q - 1) % d == 0).flat_map(|d| [d, (q - 1) / d]);
         let factors = Vec::from_iter(divisors.filter(|&d| d > 1 && is_prime(d)));

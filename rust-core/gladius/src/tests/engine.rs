@@ -59,6 +59,17 @@ fn a_wrong_product_is_caught_wherever_it_is_and_so_is_one_in_the_check() {
 }
 
 #[test]
+fn the_check_opens_nothing_of_the_factors() {
+    let (network, recording) = recorded();
+    compute(&network, &[1, 2, 3], async |engine, share| {
+        engine.multiply(&share(&[0; 100]), &share(&[0; 100])).await?;
+        engine.verify().await
+    });
+    let opened = decapsulate::openings(&recording, DEFAULT.field).pop().unwrap();
+    assert!(opened.len() == 12 && !opened.contains(&0));
+}
+
+#[test]
 fn keys_and_coins_that_differ_between_members_are_noticed() {
     let meet = |step| {
         let network = Network::tampering(Some(Box::new(move |from, to, sent, message| {

@@ -5,6 +5,7 @@ use keymoot_joint::Old;
 use keymoot_joint::testing::JOINING_MESSAGES;
 
 use super::*;
+use crate::mpc::REPETITIONS;
 use crate::shamir::reconstruct;
 
 fn generate(network: &Network, t: usize, ids: &[u16], parameters: Option<&str>) -> Vec<Result<Parts>> {
@@ -70,10 +71,29 @@ fn a_cheater_leaves_no_key() {
     let (network, recording) = recorded();
     generate(&network, 2, &[1, 2, 3, 4], None);
     let sent =
-        recording.borrow().iter().filter(|(from, to, _)| (*from, *to) == (server(3), server(4))).count();
+        recording.borrow().iter().filter(|(from, to, _)| (*from, *to) == (server(1), server(4))).count();
     for step in 0..sent {
-        assert!(generate(&flipping(3, 4, step), 2, &[1, 2, 3, 4], None)[3].is_err(), "step {step}");
+        assert!(generate(&flipping(1, 4, step), 2, &[1, 2, 3, 4], None)[3].is_err(), "step {step}");
     }
+}
+
+#[test]
+fn a_server_outside_the_committee_cannot_be_told_of_another_public_key() {
+    let with_another_seed = Network::tampering(Some(Box::new(|from, to, _, message| {
+        if (from, to, message.len()) == (server(1), server(4), 1 + 1 + 32 + 32) {
+            message[2] ^= 1;
+        }
+    })));
+    assert_refused(generate(&with_another_seed, 2, &[1, 2, 3, 4], None).remove(3), "seen other messages");
+}
+
+#[test]
+fn resharing_opens_no_combination_of_the_key() {
+    let (old, (network, recording)) =
+        (WholeKey::edited(DEFAULT, |r_1, _| r_1.fill(0)).dealt(2, &[1, 2]), recorded());
+    assert!(reshare(&network, &old, 2, &[1, 2, 3]).iter().all(Result::is_ok));
+    let openings = decapsulate::openings(&recording, DEFAULT.field);
+    assert!(!openings.iter().find(|opened| opened.len() == REPETITIONS).unwrap().contains(&0));
 }
 
 #[test]
