@@ -85,11 +85,6 @@ export async function timeValues(sdk: Sdk, { login, jobs }: Given<ValueJob>): Pr
       const key = await kms.gladius(kind).publicKey();
       const sealed = await time("wrap", () => Promise.all(values.map((value) => key.encrypt(value))));
       await time("unwrap", () => kms.gladius(kind).decrypt(sealed));
-    } else if (kind === "gladius") {
-      const key = await kms.gladius(kind).publicKey();
-      const sealed = await time("wrap", () => Promise.all(values.map((value) => key.encrypt(value))));
-      const opened = await time("unwrap", () => kms.gladius(kind).decryptEach(sealed));
-      if (opened.some((value) => value instanceof Error)) throw new Error("a ciphertext was rejected");
     } else if (kind === "aes" || kind === "hmac" || kind === "kmac") {
       await time("mac", () => kms[kind](kind).signMany(values));
     }
