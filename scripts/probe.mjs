@@ -1,6 +1,7 @@
 // Builds and drives rust-core/field/examples/probe.rs, which runs bare blst operations natively or in
-// WASM. Tests compare the two, and benchmarks time them.
+// WASM. Tests compare the two, and benchmarks time them. rust-core/wasm/examples/powers.rs is driven alike.
 
+import assert from "node:assert";
 import { spawnSync } from "node:child_process";
 import { readFileSync } from "node:fs";
 import { join, resolve } from "node:path";
@@ -49,7 +50,9 @@ export const OPERATIONS = {
  */
 
 const targetDir = resolve(root, process.env.CARGO_TARGET_DIR || "target");
-const cargoBuild = ["build", "-p", "keymoot-field", "--example", "probe", "--target-dir", targetDir];
+const CRATES = { probe: "keymoot-field", powers: "keymoot-wasm" };
+/** @param {keyof typeof CRATES} name */
+const cargoBuild = (name) => ["build", "-p", CRATES[name], "--example", name, "--target-dir", targetDir];
 
 export class Probe {
   #respond;
@@ -60,11 +63,16 @@ export class Probe {
     this.#respond = respond;
   }
 
-  /** blst in WASM on our field layer, compiled as the product is. */
-  static async wasm() {
-    await run("cargo", [...cargoBuild, ...wasmBuildArgs], { quiet: true });
-    const path = join(targetDir, WASM_TARGET, "release/examples/probe.wasm");
-    const { instance } = await WebAssembly.instantiate(readFileSync(path));
+  /** blst in WASM on our field layer, compiled as the product is. @param {keyof typeof CRATES} [name] */
+  static async wasm(name = "probe") {
+    await run("cargo", [...cargoBuild(name), ...wasmBuildArgs], { quiet: true });
+    const path = join(targetDir, WASM_TARGET, `release/examples/${name}.wasm`);
+    // The core declares wasm-bindgen's imports, and no probe calls one.
+    const unused = new Proxy({}, { get: (_, name) => () => assert.fail(`${String(name)} was called`) });
+    const { instance } = await WebAssembly.instantiate(
+      readFileSync(path),
+      new Proxy({}, { get: () => unused }),
+    );
     const { memory, probe_buffer, probe_respond } = /** @type {Exports} */ (instance.exports);
     /** @param {number} length */
     const buffer = (length) => {
@@ -86,7 +94,9 @@ export class Probe {
    * @param {"release" | "debug"} [profile] A debug build shares `cargo test`'s work, but is not for timing.
    */
   static async native(profile = "release") {
-    await run("cargo", [...cargoBuild, "--profile", profile === "debug" ? "dev" : profile], { quiet: true });
+    await run("cargo", [...cargoBuild("probe"), "--profile", profile === "debug" ? "dev" : profile], {
+      quiet: true,
+    });
     const path = join(targetDir, profile, "examples/probe");
     return new Probe(path, (input) => {
       const { status, error, stdout, stderr } = spawnSync(path, { input, maxBuffer: Infinity });
@@ -103,6 +113,16 @@ export class Probe {
    */
   evaluate(operation, cases) {
     return this.#respond(request(operation, 1, cases)).response;
+  }
+
+  /**
+   * The milliseconds that one pass over `cases` takes.
+   *
+   * @param {string} operation
+   * @param {Uint8Array} cases
+   */
+  clock(operation, cases) {
+    return this.#respond(request(operation, 1, cases)).milliseconds;
   }
 
   /**
@@ -125,7 +145,7 @@ export class Probe {
   }
 }
 
-/** @param {Operation} operation @param {number} repeats @param {Uint8Array} cases */
+/** @param {string} operation @param {number} repeats @param {Uint8Array} cases */
 function request(operation, repeats, cases) {
   return Buffer.concat([Buffer.from(`${operation} ${repeats}\n`), cases]);
 }

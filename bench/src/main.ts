@@ -15,6 +15,7 @@ import { latency, records, threads } from "./cases/records.ts";
 import { schemes } from "./cases/schemes.ts";
 import { soak } from "./cases/soak.ts";
 import { clusters, sweep } from "./cases/sweep.ts";
+import { timing } from "./cases/timing.ts";
 import { chartOf } from "./lib/chart.ts";
 import { BenchCluster } from "./lib/cluster.ts";
 import { type Setting, settingOf } from "./lib/command.ts";
@@ -51,6 +52,7 @@ const LONG: Cases = {
   sweep,
   clusters,
   soak: () => soak(),
+  timing,
 };
 
 const { values } = parseArgs({

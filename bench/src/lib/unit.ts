@@ -3,7 +3,9 @@
 type Probes = typeof import("../../../scripts/probe.mjs");
 
 /** It is loaded from where it lies, since it finds the repository by its own place. */
-export const { Probe }: Probes = await import(new URL("../../scripts/probe.mjs", import.meta.url).href);
+export const { OPERATIONS, Probe }: Probes = await import(
+  new URL("../../scripts/probe.mjs", import.meta.url).href
+);
 
 /** In milliseconds. Each case measures it afresh, since a shared machine's speed drifts. */
 export async function nativePairingMs(): Promise<number> {

@@ -5,10 +5,14 @@
 //! is evaluated `repeats` times, and the response is their results, back to back. Field elements travel
 //! as blst stores them, so a test chooses the exact words that the field layer sees.
 
+#[path = "probe/host.rs"]
+mod host;
+
 use std::hint::black_box;
 
 use blst::*;
 use blstrs::{G1Affine, G1Projective, G2Affine, G2Projective, Scalar};
+use host::main;
 use keymoot_field as _;
 
 /// Evaluates a C function that writes its result through its first argument.
@@ -65,6 +69,7 @@ fn respond(request: &[u8]) -> Vec<u8> {
         "g2_mul" => job.map_prepared(|seed| (g2(seed), scalar(seed)), |(q, k)| (q * k).as_ref().x),
         "miller_loop" => job.map_prepared(points, |(p, q)| call!(blst_miller_loop(q.as_ref(), p.as_ref()))),
         "pairing" => job.map_prepared(points, |(p, q)| pairing(p, q)),
+        "leaky_fp_mul" => job.map(leaky_mul),
         _ => panic!("unknown operation {operation}"),
     }
 }
@@ -88,6 +93,12 @@ fn points(seed: &Seed) -> (G1Affine, G2Affine) {
 
 fn scalar([blst_fp { l: words }]: &Seed) -> Scalar {
     Scalar::from_u64s_le(&[words[0], words[1], words[2], words[3] >> 2]).expect("254 bits are below r")
+}
+
+/// The timing test's control: a product that takes one addition more if it is odd.
+fn leaky_mul([a, b]: &[blst_fp; 2]) -> blst_fp {
+    let product = call_in_place!(blst_fp_mul(a, b));
+    if product.l[0] & 1 == 1 { call!(blst_fp_add(&product, b)) } else { product }
 }
 
 fn mul_by_line([a0, a1, line]: &[blst_fp6; 3]) -> blst_fp12 {
@@ -153,45 +164,3 @@ unsafe impl Plain for blst_fp6 {}
 unsafe impl Plain for blst_fp12 {}
 // SAFETY: an array adds no padding to its elements.
 unsafe impl<T: Plain, const N: usize> Plain for [T; N] {}
-
-/// Natively: the request on stdin, the response on stdout, and the milliseconds it took on stderr.
-#[cfg(not(target_arch = "wasm32"))]
-fn main() -> std::io::Result<()> {
-    use std::io::{Read, Write, stdin, stdout};
-
-    let mut request = Vec::new();
-    stdin().read_to_end(&mut request)?;
-    let start = std::time::Instant::now();
-    let response = respond(&request);
-    eprintln!("{}", start.elapsed().as_secs_f64() * 1e3);
-    stdout().write_all(&response)
-}
-
-#[cfg(target_arch = "wasm32")]
-fn main() {}
-
-/// In WASM: the host writes its request into one buffer, which the response then replaces.
-#[cfg(target_arch = "wasm32")]
-mod host {
-    use std::cell::RefCell;
-
-    thread_local!(static BUFFER: RefCell<Vec<u8>> = const { RefCell::new(Vec::new()) });
-
-    /// Sets the buffer's length and returns its address.
-    #[unsafe(no_mangle)]
-    extern "C" fn probe_buffer(length: usize) -> *mut u8 {
-        BUFFER.with_borrow_mut(|buffer| {
-            buffer.resize(length, 0);
-            buffer.as_mut_ptr()
-        })
-    }
-
-    /// Answers the request in the buffer and returns the response's length.
-    #[unsafe(no_mangle)]
-    extern "C" fn probe_respond() -> usize {
-        BUFFER.with_borrow_mut(|buffer| {
-            *buffer = super::respond(buffer);
-            buffer.len()
-        })
-    }
-}
