@@ -32,7 +32,17 @@ await main(async () => {
     mkdirSync(corpus, { recursive: true });
     progress(`Fuzzing ${target}...`);
     const env = { KEYMOOT_CORPUS: corpus, CARGO_BUILD_JOBS: "1", CARGO_TERM_QUIET: "true" };
-    const args = [...cargo, "run", ...build, target, "--", ...limits, "-verbosity=0", "-print_final_stats=1"];
+    const args = [
+      ...cargo,
+      "run",
+      ...build,
+      target,
+      "--",
+      ...limits,
+      "-verbosity=0",
+      "-print_funcs=0",
+      "-print_final_stats=1",
+    ];
     await run("cargo", args, { env }).catch(() => failed.push(target));
   }
   if (failed.length > 0) throw new Failure(`Failed: ${failed.join(", ")}. Any inputs are in fuzz/artifacts.`);

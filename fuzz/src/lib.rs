@@ -2,6 +2,7 @@
 
 pub mod exchanges;
 pub mod files;
+pub mod gladius;
 pub mod peers;
 
 use std::path::Path;

@@ -8,6 +8,7 @@ use std::rc::Rc;
 
 use keymoot::Result;
 use keymoot::testing::{Network, server};
+use keymoot_joint::Peers;
 
 use crate::{Target, refused, tagged, untag};
 
@@ -60,6 +61,11 @@ impl<P: Protocols> Target for Cheating<P> {
         });
         self.protocols.run(which, &network)
     }
+}
+
+/// This server's place among the members, from 0.
+pub fn place(peers: &Peers<'_>) -> usize {
+    usize::from(u16::from(peers.me())) - 1
 }
 
 fn changing(change: impl Fn(usize, &mut Vec<u8>) + 'static) -> Network {

@@ -82,7 +82,8 @@ impl Target for Opener {
             2 => elgamal.run(elgamal::decrypt(cluster.setting(elgamal), item(bytes), rng)?)?.remove(0)?,
             3 => table::open_cell(&CELL_KEY, bytes)?,
             4 => IdentityKey::from_bytes(&samples[5])?.open(&item(bytes)).remove(0)?,
-            5 => IdentityKey::from_bytes(bytes)?.open(&item(&samples[4])).remove(0)?,
+            // A message names its key by only the start of the fingerprint, so the rest may differ.
+            5 => return IdentityKey::from_bytes(bytes)?.open(&item(&samples[4])).remove(0).map(drop),
             6 => signed(&samples[7], bytes)?,
             7 => signed(bytes, &samples[6])?,
             // Any element of the group is a key, so there is nothing to assert of these.

@@ -8,10 +8,10 @@ use keymoot::testing::{Network, rng, server, text};
 use keymoot_circuits::import::Import;
 use keymoot_circuits::{Call, Function, Job, Task};
 use keymoot_fuzz::fuzz;
-use keymoot_fuzz::peers::{Cheating, Protocols};
+use keymoot_fuzz::peers::{Cheating, Protocols, place};
 use keymoot_garbling::Session;
 use keymoot_joint::testing::{run, take_trials};
-use keymoot_joint::{Old, Parts, Peers, Scheme};
+use keymoot_joint::{Old, Parts, Scheme};
 
 const MEMBERS: [u16; 2] = [1, 2];
 const PARAMETERS: &str = "128-blocks";
@@ -20,10 +20,6 @@ struct Aes {
     key: Vec<Parts>,
     call: Call,
     answer: Vec<u8>,
-}
-
-fn place(peers: &Peers<'_>) -> usize {
-    usize::from(u16::from(peers.me())) - 1
 }
 
 fn create(network: &Network, imported: bool) -> Vec<Result<Parts>> {

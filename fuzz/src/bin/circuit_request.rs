@@ -41,9 +41,9 @@ impl Target for Member {
     }
 
     fn seeds(&self) -> Vec<Vec<u8>> {
-        let messages = || Messages { lengths: vec![0, 20], tag: 16 };
-        let (mac, verify) = (|| Task::Mac(messages()), || Task::Verify(messages()));
-        let tasks = [Task::DecryptBlocks(1), Task::Ctr(2), mac(), verify(), mac(), verify()];
+        let messages = |tag| Messages { lengths: vec![0, 20], tag };
+        let (mac, verify) = (|tag| Task::Mac(messages(tag)), |tag| Task::Verify(messages(tag)));
+        let tasks = [Task::DecryptBlocks(1), Task::Ctr(2), mac(16), verify(32), mac(32), verify(16)];
         let request = |(key, task): ((Kind, &str), Task)| {
             let job = Job::try_from((function(key), task)).unwrap();
             let call = Call::new(job.clone(), &vec![0; job.input_bytes()], 2, &mut rng()).unwrap();

@@ -31,8 +31,11 @@ interface Seat {
 /** What the call finishes as. */
 export async function compute<T>(client: Client, computation: Computation): Promise<T> {
   const module = await loadJointModule();
-  return client.inCurrentEpoch(computation, (epoch) =>
-    client.inTurn(computation.signal, () => untilDone(client, module, computation, epoch)),
+  // With too few members to be found, no request goes out that would show that the servers have changed.
+  return client.following("NO_QUORUM", computation.signal, () =>
+    client.inCurrentEpoch(computation, (epoch) =>
+      client.inTurn(computation.signal, () => untilDone(client, module, computation, epoch)),
+    ),
   ) as Promise<T>;
 }
 
