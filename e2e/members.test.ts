@@ -107,6 +107,15 @@ test("servers take up no description that is stale, unsigned, foreign or without
 
   const next = await admin.draftCluster({ threshold: 3 });
   await expect(offer(await usurped(next))).rejects.toMatchObject({ code: "WRONG_CLUSTER" });
+  // Only server 1 is given this order, so it waits for the others.
+  const order = admin.sign(await admin.draftKey("later", "oprf"));
+  const waiting = callOnce(cluster, cluster.admins[0].secret, 1, "createKey", { order }).catch(() => {});
+  await expect
+    .poll(() => query(cluster.server(1), "SELECT * FROM keys WHERE name = 'later'"))
+    .toHaveLength(1);
+  await expect(offer(cluster.sign(next))).rejects.toThrow(/is making shares/);
+  await cluster.server(1).kill();
+  await Promise.all([waiting, cluster.revive()]);
   await cluster.server(3).kill();
   await expect(admin.move({ cluster: cluster.sign(next) })).rejects.toMatchObject({ servers: [3] });
   expect((await admin.status()).threshold).toBe(2);

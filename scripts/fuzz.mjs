@@ -24,8 +24,10 @@ await main(async () => {
   // So that it is the product's versions of the libraries that are fuzzed.
   copyFileSync(join(root, "Cargo.lock"), join(root, "fuzz/Cargo.lock"));
   const cargo = values.sanitizer === "none" ? ["fuzz"] : ["+nightly", "fuzz"];
-  const build = ["--sanitizer", values.sanitizer, "--codegen-units", "16"];
+  // Tracing comparisons would slow the arithmetic manyfold, and the seeds hold every magic number already.
+  const build = ["--sanitizer", values.sanitizer, "--no-trace-compares", "--codegen-units", "16"];
   const limits = [`-max_total_time=${values.seconds}`, "-timeout=60", "-malloc_limit_mb=256"];
+  /** @type {string[]} */
   const failed = [];
   for (const target of positionals.length > 0 ? positionals : all) {
     const corpus = join(root, "fuzz/corpus", target);
