@@ -40,8 +40,7 @@ async function nearby(cluster: BenchCluster, meter: Meter, set: string): Promise
   const batch = await measure(() => decrypt(POOL), [], 3);
   const cold = await measure(() => decrypt(1), cluster.pids, 21);
 
-  await poolFilled(meter);
-  const pooled = await measure(() => decrypt(1), [], POOL / 2);
+  const pooled = await fromThePool(meter, () => decrypt(1), 7);
   await poolFilled(meter);
   const once = (): Promise<void> => decrypt(1).then(() => poolFilled(meter));
   const [fill, serve] = [await meter(["fill"], once), await meter(["serve"], once)];
@@ -53,7 +52,7 @@ async function nearby(cluster: BenchCluster, meter: Meter, set: string): Promise
     plain(name("the same"), cold.wall, "ms"),
     plain(name("the same, CPU of all servers"), cold.servers, "ms"),
     plain(name(`the same, each of ${POOL} at once`), batch.wall / POOL, "ms"),
-    plain(name("decrypt from the pool"), pooled.wall, "ms"),
+    plain(name("decrypt from the pool"), pooled, "ms"),
     target(name("rounds with preprocessing"), fill.rounds + serve.rounds, "rounds", 300),
     plain(name("rounds from the pool"), serve.rounds, "rounds"),
     plain(name("a server sends, preprocessing"), fill.bytes / SHAPE.servers / 1000, "KB"),
@@ -72,15 +71,13 @@ export function gladiusFar(): Promise<Row[]> {
       const { decrypt, generationMs } = await create(cluster, set);
       await decrypt(1);
       const cold = await measure(() => decrypt(1), [], 3);
-      await poolFilled(meter);
-      const pooled = await measure(() => decrypt(1), [], 3);
-      await poolFilled(meter);
-      const batch = await timed(() => decrypt(POOL));
+      const pooled = await fromThePool(meter, () => decrypt(1), 3);
+      const batch = await fromThePool(meter, () => decrypt(POOL), 1);
       await poolFilled(meter);
       const name = (what: string): string => `Gladius ${set}, 20 ms apart: ${what}`;
       rows.push(
         plain(name("with preprocessing"), cold.wall, "ms"),
-        plain(name("from the pool"), pooled.wall, "ms"),
+        plain(name("from the pool"), pooled, "ms"),
         plain(name(`${POOL} from the pool`), batch, "ms"),
         plain(name("key generation"), generationMs, "ms"),
       );
@@ -146,6 +143,13 @@ async function timed(work: () => Promise<unknown>): Promise<number> {
   return performance.now() - start;
 }
 
+/** The median wall time. A request that comes while the pool is being filled waits for that, so none does. */
+async function fromThePool(meter: Meter, work: () => Promise<unknown>, runs: number): Promise<number> {
+  const times: number[] = [];
+  while (times.length < runs) times.push(await poolFilled(meter).then(() => timed(work)));
+  return median(times);
+}
+
 async function poolFilled(meter: Meter): Promise<void> {
-  while ((await meter(["fill"], () => sleep(1200))).rounds > 0);
+  while ((await meter(["fill"], () => sleep(700))).rounds > 0);
 }

@@ -8,9 +8,10 @@ import { loadJointModule } from "../joint/module.ts";
 import { inChunks, type ManyOptions, toList, type VersionOptions } from "../many.ts";
 import type { Source } from "../records/source.ts";
 import { type AssociatedOptions, allOpened, type Opened, toAssociated, toItems } from "../values.ts";
+import type { GladiusAddress } from "./inspect.ts";
 import { piecesOf } from "./pieces.ts";
 import { type GladiusOptions, GladiusPublicKey } from "./public-key.ts";
-import { type GladiusAddress, plaintextOf, type Reader, readerOf, survey } from "./reading.ts";
+import { plaintextOf, type Reader, readerOf, survey } from "./reading.ts";
 
 /** The most ciphertexts in a request. They share its rounds. */
 const REQUEST_SIZE = 16;

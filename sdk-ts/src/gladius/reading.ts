@@ -7,23 +7,8 @@ import { piecesOf } from "./pieces.ts";
 
 const RANGE_BYTES = 4 << 20;
 
-export interface GladiusAddress {
-  owner?: string;
-  labels: Record<string, string>;
-}
-
 /** Gives a ciphertext from its start, each time that it is called. */
 export type Reader = () => AsyncIterable<Uint8Array>;
-
-/** The owner and labels that a ciphertext claims. If it decrypts, they are the ones that its writer gave. */
-export async function inspectGladius(
-  source: Source,
-  { signal }: { signal?: AbortSignal } = {},
-): Promise<GladiusAddress> {
-  return (await loadJointModule()).gladiusAddress(
-    await survey(await readerOf(source, signal), new Uint8Array()),
-  );
-}
 
 export async function readerOf(source: Source, signal?: AbortSignal): Promise<Reader> {
   const { size, read } = await openSource(source, signal);
