@@ -19,7 +19,7 @@ pub const COLUMNS: usize = 128;
 pub const GROUPS: usize = COLUMNS / 2;
 /// The most blocks of each column at once.
 pub const STRIP: usize = 1088;
-/// From one column of a matrix to the next. A multiple of 64 would put all in the same few lines of the cache.
+/// From one column of a matrix to the next. A multiple of 64 would put all in the same few cache lines.
 pub const STRIDE: usize = STRIP + 4;
 
 static ZEROS: [u8; 16 * STRIP] = [0; _];

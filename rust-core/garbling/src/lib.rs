@@ -1,7 +1,7 @@
 //! Threshold AES, HMAC and KMAC: the servers' side. The circuits and the client's side are in
 //! [`keymoot_circuits`].
 //!
-//! The protocol is that of Rosefield, shelat and Tyner, "Threshold garbled circuits with low overhead" (2024).
+//! The protocol is Rosefield, shelat and Tyner's "Threshold garbled circuits with low overhead" (2024).
 //! All `n` servers store authenticated Shamir shares of a key's state, and any `t` of them compute on it,
 //! though all but one may cheat. docs/security.md gives the departures from the paper. From the bottom up:
 //!

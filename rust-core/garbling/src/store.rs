@@ -102,7 +102,7 @@ impl Store {
 }
 
 impl Element {
-    /// The paper's Combine: each 128 bits become the coefficients of an element, and so do their MACs and keys.
+    /// The paper's Combine: each 128 bits become the coefficients of an element, as do their MACs and keys.
     pub fn pack(bits: &Shares) -> Vec<Self> {
         let element = |first: usize| {
             let combine = |lane: &[Block], part: fn(Block) -> Block| {

@@ -67,7 +67,7 @@ impl Party {
     }
 
     /// Plain XOR shares of each bit `x` times a block `F`, of which `f` has this member's shares. This is
-    /// a half gate between each two members. A cheater can add to a product its own multiple of a share of `x`.
+    /// a half gate between each two members. A cheater can add any block times a share of `x`.
     async fn products(
         &mut self,
         shares: &Shares,

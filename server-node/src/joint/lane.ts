@@ -5,7 +5,17 @@
 
 import { createCipheriv, createDecipheriv, createSecretKey, type KeyObject, randomBytes } from "node:crypto";
 import { KeymootError } from "@keymoot/sdk";
-import { CALLS, Channel, Frames, MAX_FRAME, MAX_MESSAGE, own, REPLY, release, type wasm } from "@keymoot/sdk/internal";
+import {
+  CALLS,
+  Channel,
+  Frames,
+  MAX_FRAME,
+  MAX_MESSAGE,
+  own,
+  REPLY,
+  release,
+  type wasm,
+} from "@keymoot/sdk/internal";
 import * as v from "valibot";
 import WebSocket from "ws";
 import type { Context } from "../server/context.ts";

@@ -1,6 +1,15 @@
 import { setMaxListeners } from "node:events";
 import { KeymootError } from "@keymoot/sdk";
-import { hasCode, MAX_FRAME, messageOf, own, type Params, type Remote, release, type wasm } from "@keymoot/sdk/internal";
+import {
+  hasCode,
+  MAX_FRAME,
+  messageOf,
+  own,
+  type Params,
+  type Remote,
+  release,
+  type wasm,
+} from "@keymoot/sdk/internal";
 import type { Context } from "../server/context.ts";
 import { Agenda, type Waiting } from "./agenda.ts";
 import { Lane } from "./lane.ts";

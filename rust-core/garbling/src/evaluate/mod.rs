@@ -23,7 +23,7 @@ const SLOT_SPACE: usize = 1 << 20;
 pub enum Method {
     /// A few rounds however deep the circuit is, for `64·m` bytes an AND from each of `m - 1` garblers.
     Garbled,
-    /// As in TinyOT (Nielsen, Nordholt, Orlandi and Burra, Crypto 2012): two bits an AND, and a round a layer.
+    /// As in TinyOT (Nielsen, Nordholt, Orlandi and Burra, Crypto 2012): two bits an AND, a round a layer.
     Layered,
 }
 

@@ -42,7 +42,7 @@ fn editing(cheater: u16, edit: impl Fn(u16, &mut Vec<u8>) -> bool + 'static) -> 
     })))
 }
 
-/// `cheater` flips a bit at every `step` bytes, from `first`, of its first message that `is_it` by its length.
+/// `cheater` flips a bit at every `step` bytes, from `first`, of its first message whose length `is_it`.
 fn flipping(cheater: u16, is_it: impl Fn(usize) -> bool + 'static, first: usize, step: usize) -> Network {
     editing(cheater, move |_, message| {
         let is_it = is_it(message.len());
