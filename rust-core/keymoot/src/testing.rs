@@ -270,7 +270,7 @@ pub fn shared_vectors(name: &str) -> Option<serde_json::Value> {
     let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../../shared/vectors");
     if !folder.is_dir() {
         assert!(env::var_os("KEYMOOT_REQUIRE_SHARED").is_none(), "{} is missing", folder.display());
-        // The test harness hides what `eprintln!` prints in a test that passes.
+        #[allow(clippy::explicit_write, reason = "a test that passes has its `eprintln!` hidden")]
         writeln!(io::stderr(), "SKIPPED: the test of {name}, since {} is missing", folder.display()).unwrap();
         return None;
     }
