@@ -65,8 +65,9 @@ impl Protocols for Aes {
                 });
                 ends.remove(0).map(drop)
             }
-            _ => serve(network, &self.key, &self.call)
-                .map(|answer| assert_eq!(answer, self.answer, "a cheater has changed the result")),
+            _ => serve(network, &self.key, &self.call).map(|answer| {
+                assert!(answer.is_empty() || answer == self.answer, "a cheater has changed the result")
+            }),
         }
     }
 }

@@ -6,7 +6,7 @@
 //!
 //! 1. enter their shares as authenticated bits, and so can no longer change them;
 //! 2. send each other their pieces of the seed, and get [`Query::columns`];
-//! 3. open that linear function of `x`, with MACs, and abort unless it is [`Query::check`];
+//! 3. open that linear function of `x`, with MACs, and answer with nothing unless it is [`Query::check`];
 //! 4. run the program, open `output ⊕ r` with MACs, and each answer with it.
 //!
 //! A member that enters a false share passes step 3 with probability 2⁻⁶⁴, whatever the input is, and
@@ -57,6 +57,11 @@ impl Query {
             return Err(Error::invalid("this server's part of the request does not fit the rest"));
         }
         Ok(entry)
+    }
+
+    /// Stands in for a private part that does not fit, so that the member keeps in step until all refuse.
+    pub fn blank_entry(&self) -> Entry {
+        Entry { share: vec![0; shared_bytes(&self.job)], piece: Piece([0; 32]) }
     }
 
     /// A column for each bit of `x`, from all the members' pieces in order. The XOR of the columns whose
@@ -111,6 +116,11 @@ impl Call {
         let first = answers.first().map_or(&[][..], AsRef::as_ref);
         let agree =
             answers.len() == self.entries.len() && answers.iter().all(|answer| answer.as_ref() == first);
+        if agree && first.is_empty() {
+            return Err(Error::Aborted(
+                "the servers' shares of the input are not those of the client".into(),
+            ));
+        }
         if !agree || first.len() != self.mask.len() {
             return Err(Error::Aborted("the servers' answers differ, so one of them is false".into()));
         }

@@ -1,11 +1,11 @@
 //! The scheme, as the servers call it.
 
+use keymoot::Result;
 use keymoot::codec::{Hex, Versioned};
 use keymoot::keys::Kind;
 use keymoot::order::KeyOrder;
 use keymoot::random::Rng;
 use keymoot::request::Usage;
-use keymoot::{Error, Result};
 use keymoot_circuits::import::Dealing;
 use keymoot_circuits::{Function, Query};
 use keymoot_joint::{JointPublic, JointSecret, Old, Parts, Peers, Scheme};
@@ -98,21 +98,32 @@ impl Scheme for Session {
         rng: &mut Rng,
     ) -> Result<Vec<u8>> {
         let program = query.job.program(&self.function)?;
-        let entry = query.entry(private, self.engine.party.position, peers.members().len())?;
-        let mut x = self.engine.random(8 * entry.share.len(), peers, rng).await?;
-        self.engine.party.enter(&mut x, 0, &entry.share, peers).await?;
-
-        let columns = query.columns(&setup::pieces(&entry.piece, peers).await?)?;
-        let check = x.map(|lane| subset_sums(lane, &columns).to_vec());
-        if self.engine.party.open(check, Check::Now, peers).await? != query.check.to_le_bytes() {
-            return Err(Error::Aborted(
-                "the servers' shares of the input are not those of the client".into(),
-            ));
-        }
-
+        let Some(x) = self.take_input(&query, private, peers, rng).await? else { return Ok(Vec::new()) };
         let mut output = self.engine.run(&program, [&self.state, &x], peers, rng).await?;
         output ^= &x.slice(program.input_bits()..program.input_bits() + output.len());
         self.engine.party.reveal(output, peers).await
+    }
+}
+
+impl Session {
+    /// The client's `x`, unless the members' shares of it are false. The client itself may have made them
+    /// so, and no secret of the session is at stake, so that ends only the request.
+    async fn take_input(
+        &mut self,
+        query: &Query,
+        private: &[u8],
+        peers: &mut Peers<'_>,
+        rng: &mut Rng,
+    ) -> Result<Option<Shares>> {
+        let entry = query.entry(private, self.engine.party.position, peers.members().len());
+        let entry = entry.unwrap_or_else(|_| query.blank_entry());
+        let mut x = self.engine.random(8 * entry.share.len(), peers, rng).await?;
+        self.engine.party.enter(&mut x, 0, &entry.share, peers).await?;
+
+        let Ok(columns) = query.columns(&setup::pieces(&entry.piece, peers).await?) else { return Ok(None) };
+        let check = x.map(|lane| subset_sums(lane, &columns).to_vec());
+        let opened = self.engine.party.open(check, Check::Now, peers).await?;
+        Ok((opened == query.check.to_le_bytes()).then_some(x))
     }
 }
 

@@ -116,7 +116,9 @@ pub async fn reshare(
 
 /// All members' pieces of an outsider's seed, in order.
 pub async fn pieces(ours: &Piece, peers: &mut Peers<'_>) -> Result<Vec<Piece>> {
-    Ok(peers.exchange(|_| ours).await?.into_iter().map(|(_, piece)| piece).collect())
+    let pieces = peers.broadcast(ours).await?;
+    crate::agree(peers).await?;
+    Ok(pieces.into_iter().map(|(_, piece)| piece).collect())
 }
 
 /// Shares of secrets that are random if any member is honest. A cheater can make them inconsistent.

@@ -1,3 +1,4 @@
+import { unref } from "#platform";
 import { KeymootError } from "../errors.ts";
 import { type Remote, type Thread, talk } from "./port.ts";
 
@@ -8,6 +9,8 @@ export interface PoolOptions {
   setup: unknown;
   /** Functions that the threads may call. */
   parent?: object;
+  /** Ends a thread that has had no job for this long. WASM gives memory back in no other way. */
+  idleMs?: number;
 }
 
 interface Member<Api> {
@@ -15,6 +18,7 @@ interface Member<Api> {
   api: Remote<Api>;
   stop(error: Error): void;
   jobs: number;
+  retirement?: ReturnType<typeof setTimeout>;
 }
 
 /** Worker threads that start when there is work for them. A thread that fails is replaced. */
@@ -31,17 +35,25 @@ export class ThreadPool<Api extends object> {
   async run<T>(job: (api: Remote<Api>) => Promise<T>): Promise<T> {
     if (this.#closed) throw closed();
     const member = this.#pick();
+    clearTimeout(member.retirement);
     if (member.jobs++ === 0) member.thread.keepAlive(true);
     try {
       return await job(member.api);
     } finally {
-      if (--member.jobs === 0) member.thread.keepAlive(false);
+      if (--member.jobs === 0) this.#rest(member);
     }
   }
 
   close(): void {
     this.#closed = true;
     for (const member of this.#members) member.stop(closed());
+  }
+
+  #rest(member: Member<Api>): void {
+    member.thread.keepAlive(false);
+    if (this.#options.idleMs === undefined) return;
+    member.retirement = setTimeout(() => member.stop(closed()), this.#options.idleMs);
+    unref(member.retirement);
   }
 
   #pick(): Member<Api> {

@@ -15,6 +15,8 @@ import type { JointApi, JointParent, JointSetup } from "./worker.ts";
 const MAX_SITTINGS = 32;
 /** How long a sitting keeps its pool without a request. */
 const IDLE_MS = 600_000;
+/** How long a thread is kept without a sitting or an order. */
+const THREAD_IDLE_MS = 5000;
 /** How often it is checked that a sitting's share has not been deleted or retired. */
 const REVIEW_MS = 10_000;
 /** How long a lane waits for the request that opens its sitting here, and how many of one peer's may. */
@@ -56,6 +58,7 @@ export class Hall {
     const thread = (): ThreadPool<JointApi> =>
       new ThreadPool({
         size: 1,
+        idleMs: THREAD_IDLE_MS,
         spawn: () => spawnThread(new URL("./joint-worker.js", import.meta.url)),
         setup: { cluster: context.cluster, identity } satisfies JointSetup,
         parent: {

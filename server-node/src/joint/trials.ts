@@ -75,7 +75,7 @@ export class Trials {
     await this.#record(trial, "bar-server", run, why);
   }
 
-  /** A sitting has ended in a failed check. The cause may be any member, or a client. */
+  /** A sitting has ended in a failed check. The cause may be any member. */
   async failed(run: string, key: KeyEpoch, members: number[], error: unknown): Promise<void> {
     const count = (this.#failures.get(nameOf(key, members)) ?? 0) + 1;
     this.#failures.set(nameOf(key, members), count);

@@ -353,14 +353,36 @@ fn a_false_share_of_the_clients_input_mask_or_pad_or_a_false_piece() {
             let mut entry: Entry = decode("", &call.entries[position]).unwrap();
             entry.share[byte] ^= 4;
             *call.entries[position] = encode(&entry);
-            assert_caught(key.serve(&Network::default(), &call, members), cheater, "not those of the client");
+            let answers = key.serve(&Network::default(), &call, members).into_values().map(Result::unwrap);
+            let answers = Vec::from_iter(answers);
+            assert_refused(call.finish(&answers), "not those of the client");
         }
         let call = key.call(Task::EncryptBlocks(1), &[7; 16], members);
         let piece = decode::<Entry>("", &call.entries[position]).unwrap().piece.0;
         let network =
             editing(cheater, move |_, message| (*message == piece).then(|| message[0] ^= 1).is_some());
-        assert_caught(key.serve(&network, &call, members), cheater, "a piece of the seed");
+        let mut ends = key.serve(&network, &call, members);
+        ends.remove(&cheater);
+        assert!(ends.into_values().flatten().all(|answer| answer.is_empty()));
     }
+}
+
+#[test]
+fn a_clients_false_request_does_not_end_the_session() {
+    let (key, members, _) = cheaters().into_iter().next().unwrap();
+    let call = key.call(Task::EncryptBlocks(1), &[7; 16], members);
+    let mut false_check = call.query.clone();
+    false_check.check ^= 1;
+    let answers = keymoot_joint::testing::run(&Network::default(), members, 3, async |peers, rng| {
+        let ((public, secret), position) = (&key.0[&peers.me().into()], crate::position(peers));
+        let (mut session, entry) =
+            (Session::open(public, secret, peers, rng).await?, &call.entries[position]);
+        assert_eq!(session.serve(false_check.clone(), entry, peers, rng).await?, b"");
+        assert_eq!(session.serve(call.query.clone(), &entry[position..], peers, rng).await?, b"");
+        session.serve(call.query.clone(), entry, peers, rng).await
+    });
+    let answers = Vec::from_iter(answers.into_iter().map(Result::unwrap));
+    assert_eq!(*call.finish(&answers).unwrap(), key.ask(Task::EncryptBlocks(1), &[7; 16], members));
 }
 
 #[test]
@@ -403,6 +425,7 @@ fn no_change_to_any_message_gives_a_wrong_answer() {
             })));
             match encrypt(&KEYS[0], &network, 1, &[1, 2]).remove(&honest).unwrap() {
                 Err(_) => aborts += 1,
+                Ok(refusal) if refusal.is_empty() => aborts += 1,
                 answer => assert_eq!(answer, right),
             }
         }
