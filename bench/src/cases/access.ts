@@ -3,7 +3,7 @@
 // The product cannot run without them, so their cost is a difference: that of a request which is allowed
 // and logged but then refused at no cost, less that of one which does not even parse.
 
-import { readFileSync } from "node:fs";
+import { closeSync, fsyncSync, openSync, readFileSync, writeSync } from "node:fs";
 import { join } from "node:path";
 import { Connection, wasm } from "@keymoot/sdk/internal";
 import { startDevCluster } from "@keymoot/server";
@@ -78,8 +78,21 @@ export function access(): Promise<Row[]> {
       }
     }
     connection.close("done");
-    return rows;
+    return [...rows, plain("one durable write, and nothing else", await durableWriteMs(cluster.dir), "ms")];
   });
+}
+
+/** The CPU time that any log must spend before a lone request may be answered. */
+async function durableWriteMs(dir: string): Promise<number> {
+  const [file, page] = [openSync(join(dir, "probe"), "a"), new Uint8Array(4096)];
+  const { client } = await measure(() => {
+    for (let i = 0; i < REQUESTS; i++) {
+      writeSync(file, page);
+      fsyncSync(file);
+    }
+  });
+  closeSync(file);
+  return client / REQUESTS;
 }
 
 function openRequest(core: wasm.Core, file: Uint8Array, selection: wasm.Selection): Uint8Array {

@@ -53,8 +53,18 @@ export function cpuOfAll(pids: number[]): number {
   return pids.reduce((sum, pid) => sum + cpuOf(pid), 0);
 }
 
+/** The last reading of each thread of each process, so that one which has ended still counts. */
+const readings = new Map<number, Map<string, number>>();
+
 function cpuOf(pid: number): number {
-  const nanoseconds = (thread: string): number =>
-    Number.parseInt(readFileSync(`/proc/${pid}/task/${thread}/schedstat`, "utf8"), 10);
-  return readdirSync(`/proc/${pid}/task`).reduce((sum, thread) => sum + nanoseconds(thread), 0) / 1e6;
+  const threads = readings.get(pid) ?? new Map<string, number>();
+  readings.set(pid, threads);
+  for (const thread of readdirSync(`/proc/${pid}/task`)) {
+    try {
+      threads.set(thread, Number.parseInt(readFileSync(`/proc/${pid}/task/${thread}/schedstat`, "utf8"), 10));
+    } catch {
+      // It has ended since the listing.
+    }
+  }
+  return [...threads.values()].reduce((sum, nanoseconds) => sum + nanoseconds, 0) / 1e6;
 }

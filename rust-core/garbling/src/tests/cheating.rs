@@ -369,7 +369,7 @@ fn a_false_share_of_the_clients_input_mask_or_pad_or_a_false_piece() {
 
 #[test]
 fn a_clients_false_request_does_not_end_the_session() {
-    let (key, members, _) = cheaters().into_iter().next().unwrap();
+    let (key, members, _) = cheaters().next().unwrap();
     let call = key.call(Task::EncryptBlocks(1), &[7; 16], members);
     let mut false_check = call.query.clone();
     false_check.check ^= 1;
