@@ -112,7 +112,7 @@ export function mismatch(
   return undefined;
 }
 
-export function hasWindow({ from, to }: Scope): boolean {
+function hasWindow({ from, to }: Scope): boolean {
   return from !== undefined || to !== undefined;
 }
 
