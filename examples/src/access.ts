@@ -1,15 +1,9 @@
 // A writer encrypts a day of payments, an analyst reads one hour of them, and an auditor sees it all.
 
-import { mkdtemp, rm } from "node:fs/promises";
-import { tmpdir } from "node:os";
-import { join } from "node:path";
-import { connect, generateIdentity, type Keymoot, KeymootError } from "@keymoot/sdk";
-import { startDevCluster } from "@keymoot/server";
+import { generateIdentity, KeymootError } from "@keymoot/sdk";
+import { withDevCluster } from "./program/dev-cluster.ts";
 
-const dir = await mkdtemp(join(tmpdir(), "keymoot-access-"));
-const dev = await startDevCluster({ dir });
-const clients: Keymoot[] = [];
-try {
+await withDevCluster(async (dev, signIn) => {
   // Each makes an identity, keeps its secret, and hands its public part to the administrator.
   const [writerId, analystId, auditorId] = await Promise.all([
     generateIdentity(),
@@ -70,17 +64,7 @@ rules:
   }
   for (const { server, problems } of (await auditor.audit.verify()).logs)
     console.log(`  The log of server ${server} ${problems.length === 0 ? "is whole" : "is damaged"}.`);
-} finally {
-  for (const client of clients) client.close();
-  await dev.stop();
-  await rm(dir, { recursive: true });
-}
-
-async function signIn(identity: string): Promise<Keymoot> {
-  const client = await connect({ cluster: dev.cluster, identity });
-  clients.push(client);
-  return client;
-}
+});
 
 async function show(records: AsyncIterable<Uint8Array>): Promise<void> {
   try {

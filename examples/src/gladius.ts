@@ -1,16 +1,10 @@
 // A drop box. Anyone encrypts to it offline, and each desk can read only what is addressed to it.
 // Usage: node examples/dist/gladius.js
 
-import { mkdtemp, rm } from "node:fs/promises";
-import { tmpdir } from "node:os";
-import { join } from "node:path";
-import { connect, generateIdentity, importGladiusKey, type Keymoot, KeymootError } from "@keymoot/sdk";
-import { startDevCluster } from "@keymoot/server";
+import { generateIdentity, importGladiusKey, type Keymoot, KeymootError } from "@keymoot/sdk";
+import { withDevCluster } from "./program/dev-cluster.ts";
 
-const dir = await mkdtemp(join(tmpdir(), "keymoot-gladius-"));
-const dev = await startDevCluster({ dir });
-const clients: Keymoot[] = [];
-try {
+await withDevCluster(async (dev, signIn) => {
   const [news, sport] = await Promise.all([generateIdentity(), generateIdentity()]);
   const policy = `version: 1
 principals:
@@ -41,17 +35,7 @@ rules:
   const readdressed = Buffer.from(tip);
   readdressed.write("game-desk", readdressed.indexOf("news-desk"));
   await show("And gains nothing by writing its own name on it", gameDesk, readdressed);
-} finally {
-  for (const client of clients) client.close();
-  await dev.stop();
-  await rm(dir, { recursive: true });
-}
-
-async function signIn(identity: string): Promise<Keymoot> {
-  const client = await connect({ cluster: dev.cluster, identity });
-  clients.push(client);
-  return client;
-}
+});
 
 async function show(title: string, reader: Keymoot, ciphertext: Uint8Array): Promise<void> {
   const [outcome] = await reader.gladius("tips").decryptEach([ciphertext]);

@@ -1,12 +1,10 @@
 // Encrypts a CSV file cell by cell. Then one reader opens a row, another a column, and neither any more.
 // Usage: node examples/dist/table.js [FILE.csv]
 
-import { mkdtemp, readFile, rm } from "node:fs/promises";
-import { tmpdir } from "node:os";
-import { join } from "node:path";
-import { connect, generateIdentity, type Keymoot, KeymootError } from "@keymoot/sdk";
-import { startDevCluster } from "@keymoot/server";
+import { readFile } from "node:fs/promises";
+import { generateIdentity, KeymootError } from "@keymoot/sdk";
 import papa from "papaparse";
+import { withDevCluster } from "./program/dev-cluster.ts";
 
 const SAMPLE = `part,name,stock,cost
 A-100,bolt,1200,0.04
@@ -29,10 +27,7 @@ const rows = records.map((_, i) => `row ${i + 1}`);
 const columns = header.map((_, i) => `column ${i + 1}`);
 const lastColumn = `column ${columns.length}`;
 
-const dir = await mkdtemp(join(tmpdir(), "keymoot-table-"));
-const dev = await startDevCluster({ dir });
-const clients: Keymoot[] = [];
-try {
+await withDevCluster(async (dev, signIn) => {
   const [rowReader, columnReader] = await Promise.all([generateIdentity(), generateIdentity()]);
   const policy = `version: 1
 principals:
@@ -72,17 +67,7 @@ rules:
   );
   await show("But not column 1", byColumn.decrypt(columnKey, rows, cells[0] ?? []));
   await show("And the servers refuse its reader any row's key", Promise.all([byColumn.rowKey("row 1")]));
-} finally {
-  for (const client of clients) client.close();
-  await dev.stop();
-  await rm(dir, { recursive: true });
-}
-
-async function signIn(identity: string): Promise<Keymoot> {
-  const client = await connect({ cluster: dev.cluster, identity });
-  clients.push(client);
-  return client;
-}
+});
 
 async function show(title: string, attempt: Promise<Uint8Array[]>): Promise<void> {
   try {

@@ -1,6 +1,14 @@
 import { createHash, randomUUID } from "node:crypto";
 import { KeymootError } from "@keymoot/sdk";
-import { coreCount, hasCode, type Remote, spawnThread, ThreadPool, type wasm } from "@keymoot/sdk/internal";
+import {
+  coreCount,
+  hasCode,
+  isCircuitKind,
+  type Remote,
+  spawnThread,
+  ThreadPool,
+  type wasm,
+} from "@keymoot/sdk/internal";
 import type { AuditLog } from "../server/audit-log.ts";
 import type { Context } from "../server/context.ts";
 import type { KeyShelf } from "../server/key-shelf.ts";
@@ -23,7 +31,7 @@ const REVIEW_MS = 10_000;
 const EARLY = { ms: 10_000, lanes: 2 * MAX_SITTINGS };
 
 export function isJoint(kind: wasm.Kind): boolean {
-  return kind === "gladius" || kind === "aes" || kind === "hmac" || kind === "kmac";
+  return kind === "gladius" || isCircuitKind(kind);
 }
 
 export interface HallOptions {
