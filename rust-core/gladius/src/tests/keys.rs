@@ -1,17 +1,22 @@
+use keymoot::codec::encode;
+use keymoot::hash::Domain;
 use keymoot::keys::Kind;
 use keymoot::order::KeyOrder;
 use keymoot::testing::assert_refused;
-use keymoot_joint::Old;
 use keymoot_joint::testing::JOINING_MESSAGES;
+use keymoot_joint::{Old, Peers};
 
 use super::*;
 use crate::mpc::REPETITIONS;
 use crate::shamir::reconstruct;
 
-fn generate(network: &Network, t: usize, ids: &[u16], parameters: Option<&str>) -> Vec<Result<Parts>> {
+fn order(parameters: Option<&str>) -> KeyOrder {
     let (name, parameters) = (text("key"), parameters.map(String::from));
-    let order =
-        KeyOrder { name, kind: Kind::Gladius, version: 1, epoch: 1, mode: None, imported: None, parameters };
+    KeyOrder { name, kind: Kind::Gladius, version: 1, epoch: 1, mode: None, imported: None, parameters }
+}
+
+fn generate(network: &Network, t: usize, ids: &[u16], parameters: Option<&str>) -> Vec<Result<Parts>> {
+    let order = order(parameters);
     run(network, ids, 1, async |peers, rng| Gladius::generate(&order, t, &[], peers, rng).await)
 }
 
@@ -85,6 +90,38 @@ fn a_server_outside_the_committee_cannot_be_told_of_another_public_key() {
         }
     })));
     assert_refused(generate(&with_another_seed, 2, &[1, 2, 3, 4], None).remove(3), "seen other messages");
+}
+
+/// Server 1's end of a run whose first coin server 3 tosses differently, and validly, with each of the others.
+fn under_two_coins(honestly: impl AsyncFn(&mut Peers<'_>, &mut Rng) -> Result<Parts>) -> Result<()> {
+    let mut ends = run(&Network::default(), &[1, 2, 3], 1, async |peers, rng| {
+        if peers.me() != server(3) {
+            return honestly(peers, rng).await.map(drop);
+        }
+        for to in peers.others() {
+            let (salt, value) = ([0u8; 16], [u16::from(to) as u8; 32]);
+            let promise = Domain("joint/v1/commitment").hash(&(peers.run(), server(3), salt, value));
+            for message in [encode(&promise), encode(&(salt, value)), vec![0; 32]] {
+                peers.send(to, &message).await?;
+            }
+        }
+        Ok(())
+    });
+    ends.remove(0)
+}
+
+#[test]
+fn nothing_is_opened_under_a_coin_that_the_servers_saw_differently() {
+    let generation =
+        under_two_coins(async |peers, rng| Gladius::generate(&order(None), 2, &[], peers, rng).await);
+    assert_refused(generation, "server 2 has seen other messages");
+
+    let (old, dealers) = (WholeKey::new(DEFAULT).dealt(2, &[1, 2]), servers(&[1, 2]));
+    let resharing = under_two_coins(async |peers, rng| {
+        let secret = old.of(peers.me()).map(|(_, secret)| secret);
+        Gladius::reshare(Old { public: &old.0[0].1.0, dealers: &dealers, secret }, 2, peers, rng).await
+    });
+    assert_refused(resharing, "server 2 has seen other messages");
 }
 
 #[test]
