@@ -7,6 +7,8 @@ use serde::de::DeserializeOwned;
 use tsify::{Ts, Tsify};
 use wasm_bindgen::prelude::*;
 
+use crate::reader::Reader;
+
 #[wasm_bindgen(raw_module = "../src/errors.ts")]
 extern "C" {
     type KeymootError;
@@ -48,10 +50,8 @@ pub fn value_of(value: &impl Serialize) -> JsValue {
 
 /// `what` names the value in the error.
 pub fn from_js<T: Tsify<JsType: Clone> + DeserializeOwned>(what: &str, value: &Ts<T>) -> Result<T> {
-    serde_wasm_bindgen::from_value(value.js_value()).map_err(|cause| {
-        let cause = cause.to_string();
-        Error::Invalid(format!("{what}: {}", cause.trim_start_matches("Error: "))).into()
-    })
+    T::deserialize(Reader(value.js_value()))
+        .map_err(|cause| Error::Invalid(format!("{what}: {cause}")).into())
 }
 
 pub fn bytes_of(arrays: &[Uint8Array]) -> Vec<Vec<u8>> {

@@ -2,6 +2,7 @@
 
 pub mod convert;
 pub mod host;
+mod reader;
 
 /// Wipes every allocation when it is freed: also the copies of secrets that libraries and the
 /// bindings make, which no `Drop` of ours can reach.
