@@ -7,11 +7,25 @@ use keymoot::{Error, random};
 use keymoot_bridge::convert::{Result, bytes_of, from_js, to_js};
 use keymoot_gladius::ciphertext::{Decryptor, Encryptor, Survey, Surveyor};
 use keymoot_gladius::query::Query;
+use keymoot_gladius::servers::{self, Gladius};
 use keymoot_gladius::{CertifiedKey, PublicKey};
+use keymoot_joint::Scheme;
 use tsify::Ts;
 use wasm_bindgen::prelude::*;
 
 use crate::call::{Call, Target};
+
+/// How many servers decrypt together.
+#[wasm_bindgen(js_name = gladiusMembers)]
+pub fn members(threshold: usize) -> usize {
+    Gladius::members(threshold)
+}
+
+/// Throws if a cluster of this shape could not hold a key.
+#[wasm_bindgen(js_name = checkGladiusCluster)]
+pub fn check_cluster(threshold: usize, servers: usize) -> Result<()> {
+    Ok(servers::check_cluster(threshold, servers)?)
+}
 
 /// Checks a server's `attachment` against the `certified` public key, and joins the two.
 #[wasm_bindgen(js_name = exportGladiusKey)]

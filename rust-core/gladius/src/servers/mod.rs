@@ -138,15 +138,22 @@ impl KeyShare {
     }
 }
 
+/// Whether `n` servers can hold a key at threshold `t`.
+pub fn check_cluster(t: usize, n: usize) -> Result<()> {
+    Error::check_limit("the threshold of a gladius key", t, MAX_THRESHOLD)?;
+    let needed = Gladius::members(t);
+    if n < needed {
+        return Err(Error::invalid(format!(
+            "a gladius key needs 2t - 1 = {needed} servers at a threshold of {t}, not {n}"
+        )));
+    }
+    Ok(())
+}
+
 /// The servers that compute when a key is made or reshared, and the rest, who wait for them.
 fn committee_of(peers: &Peers, t: usize) -> Result<(Vec<ServerId>, Vec<ServerId>)> {
-    Error::check_limit("the threshold of a gladius key", t, MAX_THRESHOLD)?;
-    let (needed, n) = (Gladius::members(t), peers.members().len());
-    let (committee, waiting) = peers.members().split_at_checked(needed).ok_or_else(|| {
-        Error::invalid(format!(
-            "a gladius key needs 2t - 1 = {needed} servers at a threshold of {t}, and the cluster has {n}"
-        ))
-    })?;
+    check_cluster(t, peers.members().len())?;
+    let (committee, waiting) = peers.members().split_at(Gladius::members(t));
     Ok((committee.to_vec(), waiting.to_vec()))
 }
 
