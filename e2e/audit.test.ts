@@ -1,8 +1,8 @@
 import { readFileSync } from "node:fs";
-import { chainHash } from "@keymoot/sdk/internal";
+import { chainHash, wasm } from "@keymoot/sdk/internal";
 import Sqlite from "libsql";
 import papa from "papaparse";
-import { afterAll, afterEach, beforeAll, describe, expect, onTestFinished, test } from "vitest";
+import { afterAll, afterEach, beforeAll, describe, expect, onTestFinished, test, vi } from "vitest";
 import { at, between, callOnce, dial, enrol, health, planRead, span } from "./access-helpers.ts";
 import { TestCluster, texts } from "./harness/cluster.ts";
 import { startDouble } from "./harness/double.ts";
@@ -164,6 +164,48 @@ describe("audit query", () => {
     expect(JSON.parse(query.stdout).unreached).toMatchObject([{ server: 3 }]);
     expect(query).toMatchObject({ status: 0, stderr: expect.stringContaining("log of server 3") });
     expect(verify).toMatchObject({ status: 4, stderr: expect.stringContaining("log of server 3") });
+  });
+});
+
+describe("a server that lies about its log", () => {
+  async function reader(lie) {
+    const double = await startDouble(cluster, 1, async ({ method, params, forward }) =>
+      method === "audit" ? lie(await forward(), params) : forward(),
+    );
+    onTestFinished(double.close);
+    return (await cluster.connect({ cluster: cluster.rerouted({ 1: double.url }), threads: 0 })).audit;
+  }
+
+  test("cannot keep its reader for ever, even under a head that it has signed", async () => {
+    const identity = wasm.Identity.parse(cluster.server(1).identity.secret);
+    const head = new wasm.Core(cluster.description).signAuditHead(identity, 2 ** 50, "0".repeat(64));
+    // Each page comes just within its own deadline, by the reader's clock.
+    let [pages, skippedMs] = [0, 0];
+    const now = performance.now.bind(performance);
+    const clock = vi.spyOn(performance, "now").mockImplementation(() => now() + skippedMs);
+    onTestFinished(() => clock.mockRestore());
+    const audit = await reader((_, { start }) => {
+      pages++;
+      if (start > 0) skippedMs += 9000;
+      return { head, rows: [], next: start + 1 };
+    });
+    const unreached = [
+      { server: 1, message: expect.stringContaining("claims 1,125,899,906,842,624 entries") },
+    ];
+
+    const report = await audit.query({ principal: "writer" });
+    expect([report.accesses.length, report.unreached]).toMatchObject([3, unreached]);
+    expect(await audit.verify()).toMatchObject({ logs: [{ server: 2 }, { server: 3 }], unreached });
+    pages = 0;
+    expect((await audit.query({ timeoutMs: 5000 })).unreached).toMatchObject(unreached);
+    expect(pages).toBe(2);
+  });
+
+  test("cannot have its head saved in another's name, which would fail every later check", async () => {
+    const audit = await reader((page) => ({ ...page, head: { ...page.head, server: 2 } }));
+    const saved = (await audit.verify()).logs.map(({ head }) => head);
+    expect(saved.map(({ server }) => server)).toEqual([1, 2, 3]);
+    expect((await audit.verify({ saved })).logs.flatMap(({ problems }) => problems)).toEqual([]);
   });
 });
 

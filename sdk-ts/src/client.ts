@@ -1,33 +1,19 @@
 import pLimit from "p-limit";
-import { type ClusterDescription, type Core, Identity } from "../wasm/keymoot.js";
-import { type ClusterInput, openCluster, openSuccessor } from "./cluster.ts";
-import { type ErrorCode, hasCode, KeymootError } from "./errors.ts";
+import type { Core } from "../wasm/keymoot.js";
+import { openCluster } from "./cluster.ts";
+import { hasCode, KeymootError } from "./errors.ts";
 import { type CertifiedKey, KeyDirectory } from "./keys.ts";
+import { type ClientOptions, Membership } from "./membership.ts";
 import { unlessAborted } from "./net/abort.ts";
 import type { ParamsFor } from "./net/connection.ts";
-import { Credentials, type GetGrant } from "./net/credentials.ts";
-import { type CallOptions, Link } from "./net/link.ts";
+import type { CallOptions, Link } from "./net/link.ts";
 import { deadlineFor, MAX_REASON, newCallId, type Result } from "./net/protocol.ts";
-import { Quorum, type QuorumOptions } from "./net/quorum.ts";
-import { Engine } from "./threads/engine.ts";
-import type { Outcomes } from "./threads/tasks.ts";
+import type { Outcome, Protocol } from "./threads/tasks.ts";
 
 /** Requests at the servers at once. More wait here, where no deadline runs. */
 const MAX_REQUESTS = 16;
 /** How many epochs one request tries, if refreshes keep overtaking it. */
 const MAX_EPOCHS = 4;
-
-export interface ClientOptions extends QuorumOptions {
-  cluster: ClusterInput;
-  /** The text of an identity file. */
-  identity?: string;
-  /** In place of `identity`, or for an identity that the policy does not name. */
-  getGrant?: GetGrant;
-  /** The most worker threads to use: by default one for each core, and at 0 none. */
-  threads?: number;
-  /** The core, if you have compiled it yourself, from `@keymoot/sdk/browser/keymoot.wasm` or its `node` twin. */
-  wasm?: WebAssembly.Module;
-}
 
 /** What every call that reaches the servers accepts. */
 export interface RequestOptions {
@@ -53,112 +39,10 @@ export interface Epoch extends CertifiedKey {
   ): Promise<Result<M>>;
 }
 
-/** All that depends on one description of the cluster. */
-interface View {
-  core: Core;
-  cluster: ClusterDescription;
-  quorum: Quorum;
-  engine: Engine;
-}
-
-/** What the protocols share: the core, the servers and the threads. */
-export class Client {
-  readonly credentials: Credentials;
+/** What the protocols share: the keys, and the way from a request to its result. */
+export class Client extends Membership {
   readonly keys: KeyDirectory = new KeyDirectory(this);
-  readonly #options: ClientOptions;
-  readonly #module: WebAssembly.Module;
-  #view: View;
-  /** Under earlier descriptions. Requests may still be running on them. */
-  readonly #former: View[] = [];
-  #closed = false;
   readonly #requests = pLimit(MAX_REQUESTS);
-
-  private constructor(
-    options: ClientOptions,
-    { core, cluster, module }: Awaited<ReturnType<typeof openCluster>>,
-  ) {
-    const { identity, getGrant } = options;
-    if (typeof identity !== "string" && (identity !== undefined || !getGrant)) {
-      throw new KeymootError(
-        "INVALID_INPUT",
-        "connect needs `identity`, the text of an identity file, or `getGrant`",
-      );
-    }
-    this.#options = options;
-    this.#module = module;
-    this.credentials = new Credentials(
-      identity === undefined ? Identity.generate() : Identity.parse(identity),
-      cluster.id,
-      getGrant,
-    );
-    this.#view = this.#viewOf(core, cluster);
-  }
-
-  get core(): Core {
-    return this.#view.core;
-  }
-
-  get cluster(): ClusterDescription {
-    return this.#view.cluster;
-  }
-
-  get quorum(): Quorum {
-    return this.#view.quorum;
-  }
-
-  get engine(): Engine {
-    return this.#view.engine;
-  }
-
-  /** Takes up a later description of the cluster, if one of the first `t` servers to answer has one. */
-  async catchUp(signal?: AbortSignal): Promise<void> {
-    let missing = this.quorum.threshold;
-    const asking = this.quorum.gather({
-      ask: (link, signal) => this.follow(link, signal),
-      judge: () => ({ faults: [], missing: --missing }),
-      costMs: 0,
-      signal,
-    });
-    await Promise.allSettled([asking]);
-    signal?.throwIfAborted();
-  }
-
-  /** The same, from one server. */
-  async follow(link: Link, signal?: AbortSignal): Promise<void> {
-    const { cluster } = await link.call(
-      "cluster",
-      { after: this.cluster.number },
-      { signal, timeoutMs: 3000 },
-    );
-    const core = cluster && !this.#closed && openSuccessor(this.cluster, cluster);
-    if (!core) return;
-    this.#former.push(this.#view);
-    this.#view = this.#viewOf(core, cluster);
-  }
-
-  /** Runs `act`, and once more if it fails with `code` and the cluster turns out to have changed. */
-  async following<T>(code: ErrorCode, signal: AbortSignal | undefined, act: () => Promise<T>): Promise<T> {
-    const view = this.#view;
-    try {
-      return await act();
-    } catch (error) {
-      if (!hasCode(error, code)) throw error;
-      if (view === this.#view) await this.catchUp(signal);
-      if (view === this.#view) throw error;
-      return act();
-    }
-  }
-
-  #viewOf(core: Core, cluster: ClusterDescription): View {
-    const links = cluster.servers.map((server) => new Link(core, this.credentials, server));
-    const quorum = new Quorum(links, cluster.threshold, this.#options);
-    return {
-      core,
-      cluster,
-      quorum,
-      engine: new Engine(core, { module: this.#module, cluster }, this.#options.threads),
-    };
-  }
 
   static async create(options: ClientOptions): Promise<Client> {
     return new Client(options, await openCluster(options.cluster, options.wasm));
@@ -189,11 +73,11 @@ export class Client {
   }
 
   /** Prepares a request, gathers and checks `t` shares, and combines them. */
-  exchange<P extends keyof Outcomes>(
+  exchange<P extends Protocol>(
     protocol: P,
     args: Parameters<Core[P]> | (() => Parameters<Core[P]>),
     options: ExchangeOptions,
-  ): Promise<Outcomes[P]> {
+  ): Promise<Outcome<P>> {
     return this.inCurrentEpoch(options, (epoch) =>
       this.#attempt(protocol, typeof args === "function" ? args() : args, options, epoch),
     );
@@ -211,7 +95,7 @@ export class Client {
     let key = this.keys.current(options.certificate);
     for (let epochs = 1; ; epochs++) {
       const { info, certificate } = key;
-      const view = this.#view;
+      const { cluster } = this;
       let missed = false;
       const call: Epoch["call"] = async (link, method, params, deadline) => {
         try {
@@ -232,8 +116,8 @@ export class Client {
           throw hasCode(error, "UNKNOWN_KEY") ? outage : error;
         });
         const latest = keys.find((other) => other.info.fingerprint === info.fingerprint);
-        if (latest?.info.epoch === info.epoch && view === this.#view) await this.catchUp(signal);
-        if (!latest || (latest.info.epoch === info.epoch && view === this.#view)) throw error;
+        if (latest?.info.epoch === info.epoch && cluster === this.cluster) await this.catchUp(signal);
+        if (!latest || (latest.info.epoch === info.epoch && cluster === this.cluster)) throw error;
         key = latest;
       }
     }
@@ -244,12 +128,12 @@ export class Client {
     return unlessAborted(this.#requests(request), signal);
   }
 
-  #attempt<P extends keyof Outcomes>(
+  #attempt<P extends Protocol>(
     protocol: P,
     args: Parameters<Core[P]>,
     { signal, reason, costMs }: ExchangeOptions,
     { certificate, call }: Epoch,
-  ): Promise<Outcomes[P]> {
+  ): Promise<Outcome<P>> {
     return this.engine.run(costMs.client, async (tasks) => {
       signal?.throwIfAborted();
       const { handle, request, vouches } = await tasks.begin(protocol, args, certificate);
@@ -270,15 +154,7 @@ export class Client {
         await Promise.allSettled([tasks.abandon(handle)]);
         throw error;
       }
-      return (await tasks.finish(handle)) as Outcomes[P];
+      return (await tasks.finish(handle)) as Outcome<P>;
     });
-  }
-
-  close(): void {
-    this.#closed = true;
-    for (const { quorum, engine } of [...this.#former, this.#view]) {
-      for (const link of quorum.links) link.close();
-      engine.close();
-    }
   }
 }

@@ -28,6 +28,12 @@ export function parseJson(what: string, text: string): unknown {
   }
 }
 
+export function checkServerIds({ servers }: ClusterDescription, ids: number[]): void {
+  const stranger = ids.find((id) => !servers.some((server) => server.id === id));
+  if (stranger !== undefined)
+    throw new KeymootError("INVALID_INPUT", `the cluster has no server ${stranger}`);
+}
+
 /**
  * Opens a description that a server sent, if it is a later one of the same cluster. It must have the same
  * administrators, since it is checked against those whom it names.

@@ -1,12 +1,13 @@
 import type { KeyInfo } from "../wasm/keymoot.js";
-import { Audit } from "./admin/audit.ts";
 import { Admin } from "./admin/index.ts";
+import { Audit } from "./audit/index.ts";
 import { AesKey } from "./circuits/aes.ts";
 import { MacKey } from "./circuits/mac.ts";
-import { Client, type ClientOptions } from "./client.ts";
+import { Client } from "./client.ts";
 import { FtkdKey } from "./ftkd/index.ts";
 import { GladiusKey } from "./gladius/index.ts";
 import type { KeyLookup } from "./keys.ts";
+import type { ClientOptions } from "./membership.ts";
 import { BlsKey } from "./oblivious/bls.ts";
 import { ElgamalKey } from "./oblivious/elgamal.ts";
 import { OprfKey } from "./oblivious/oprf.ts";

@@ -18,13 +18,17 @@ export type {
   Scheme,
   Span,
 } from "../wasm/keymoot.js";
-export type { Audit, AuditAccess, AuditFilter, LogCheck, Unreached } from "./admin/audit.ts";
 export type { KeyStatus } from "./admin/holdings.ts";
-export type { Admin, NewKeyOptions } from "./admin/index.ts";
+export type { Admin } from "./admin/index.ts";
 export type { KeyAdmin, KeyOrderOptions, RefreshOptions } from "./admin/keys.ts";
 export type { MemberChange } from "./admin/members.ts";
 export type { MoveOptions } from "./admin/move.ts";
+export type { NewKeyOptions } from "./admin/shares.ts";
 export type { ClusterStatus, HeldKey, ServerStatus } from "./admin/status.ts";
+export type { AuditAccess } from "./audit/accesses.ts";
+export type { LogCheck } from "./audit/chain.ts";
+export type { Audit, AuditFilter, Unreached } from "./audit/index.ts";
+export type { LogOptions } from "./audit/logs.ts";
 export type { Bytes } from "./bytes.ts";
 export type { AesKey, CipherOptions, CtrOptions } from "./circuits/aes.ts";
 export type { AesMode, CircuitKeyOptions } from "./circuits/keys.ts";

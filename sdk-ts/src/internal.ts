@@ -2,7 +2,7 @@
 
 export * as jointWasm from "../wasm/joint-server.js";
 export * as wasm from "../wasm/keymoot.js";
-export { AUDIT_DETAIL, type AuditDetail, chainHash } from "./admin/entry.ts";
+export { AUDIT_DETAIL, type AuditDetail, chainHash } from "./audit/entry.ts";
 export { isCircuitKind } from "./circuits/keys.ts";
 export { MAX_MAC_MESSAGE } from "./circuits/mac.ts";
 export { isSuccessor, type OpenCluster, openCluster, parseJson } from "./cluster.ts";

@@ -98,7 +98,7 @@ export class KeyDirectory {
   /** Takes note of a version or an epoch that this client has just had made. */
   learn(key: CertifiedKey): void {
     const known = this.#known.get(key.info.name);
-    if (known) known.keys = latestEpochs([...known.keys, key]);
+    if (known) known.keys = keysIn([known, { keys: [key] }]);
   }
 
   /** What `t` servers hold between them, by name and then oldest first. An honest one hides nothing. */
@@ -133,8 +133,7 @@ export class KeyDirectory {
       costMs: 0,
       signal,
     });
-    const found = reports.flatMap(({ keys }) => keys);
-    return latestEpochs(found.filter(({ info }) => name === undefined || info.name === name));
+    return keysIn(reports).filter(({ info }) => name === undefined || info.name === name);
   }
 
   /** Checks the certificates that one server sent. */
@@ -145,7 +144,7 @@ export class KeyDirectory {
         certificate: bytes.slice(),
       }));
     } catch (cause) {
-      if (cause instanceof KeymootError && cause.code === "UNSUPPORTED_VERSION") throw cause;
+      if (hasCode(cause, "UNSUPPORTED_VERSION")) throw cause;
       throw new KeymootError("PEER_MISBEHAVED", "sent a certificate that does not hold", { cause });
     }
   }
@@ -178,11 +177,13 @@ export function reportsMissing(
 }
 
 /** Each key in the latest of its epochs, by name and then oldest first. */
-export function latestEpochs(keys: CertifiedKey[]): CertifiedKey[] {
-  const sorted = [...keys].sort(
-    ({ info: a }, { info: b }) =>
-      a.name.localeCompare(b.name, "en") || a.version - b.version || a.epoch - b.epoch,
-  );
+export function keysIn(reports: Iterable<KeyReport>): CertifiedKey[] {
+  const sorted = [...reports]
+    .flatMap(({ keys }) => keys)
+    .sort(
+      ({ info: a }, { info: b }) =>
+        a.name.localeCompare(b.name, "en") || a.version - b.version || a.epoch - b.epoch,
+    );
   const latest = new Map(sorted.map((key) => [key.info.fingerprint, key]));
   return sorted.filter((key) => latest.get(key.info.fingerprint) === key);
 }

@@ -1,12 +1,16 @@
 // Calls that take a list of values: checking the list, and spreading it over requests and threads.
 
 import { hexToUint8Array } from "uint8array-extras";
+import type { Core } from "../wasm/keymoot.js";
 import { type Bytes, concat, toBytes } from "./bytes.ts";
 import type { Client, RequestOptions } from "./client.ts";
 import { KeymootError } from "./errors.ts";
+import type { Protocol } from "./threads/tasks.ts";
 
 /** A request holds no more than this, unless one value alone does. */
 const CHUNK_BYTES = 2 << 20;
+/** A guess at a server's time for a request, apart from its items. */
+const REQUEST_MS = 3;
 
 export interface ManyOptions extends RequestOptions {
   /** Called after each request's worth of values. */
@@ -59,7 +63,7 @@ export function toPublicKey(key: Uint8Array | string): Uint8Array {
   }
 }
 
-export interface Chunking<T> extends ManyOptions {
+export interface Chunking<T> {
   /** The most items in one request. */
   size: number;
   bytesOf?(item: T): number;
@@ -69,7 +73,7 @@ export interface Chunking<T> extends ManyOptions {
 export async function inChunks<T, R>(
   client: Client,
   items: readonly T[],
-  { size, bytesOf, onProgress }: Chunking<T>,
+  { size, bytesOf, onProgress }: Chunking<T> & Pick<ManyOptions, "onProgress">,
   request: (chunk: T[]) => Promise<R[]>,
 ): Promise<R[]> {
   function* chunks(): Generator<T[]> {
@@ -89,4 +93,36 @@ export async function inChunks<T, R>(
     onProgress?.({ done: results.length, total: items.length });
   }
   return results;
+}
+
+type OwnArgs<P extends Protocol> =
+  Parameters<Core[P]> extends [unknown, unknown, ...infer Rest] ? Rest : never;
+
+/** A protocol that gives a result for each of a list of items, many to a request. */
+export interface ListProtocol<P extends Protocol, T, O, R> extends Chunking<T> {
+  /** The method of `Core`, which takes a certificate, the servers likely to answer, and then `args`. */
+  method: P;
+  args(chunk: T[]): [...OwnArgs<P>];
+  /** One for each item, from what the exchange finishes as. */
+  results(outcome: O): R[];
+  /** Rough guesses at the time for one item. */
+  itemMs: { client: number; server: number };
+}
+
+/** Runs a protocol on all the items, under the key of `certificate`. */
+export function exchangeAll<P extends Protocol, T, O, R>(
+  client: Client,
+  certificate: Uint8Array,
+  items: readonly T[],
+  { signal, reason, onProgress }: ManyOptions,
+  { method, args, results, itemMs, ...chunking }: ListProtocol<P, T, O, R>,
+): Promise<R[]> {
+  return inChunks(client, items, { ...chunking, onProgress }, async (chunk) => {
+    const costMs = {
+      client: itemMs.client * items.length,
+      server: REQUEST_MS + itemMs.server * chunk.length,
+    };
+    const all = [certificate, client.quorum.likely(), ...args(chunk)] as unknown as Parameters<Core[P]>;
+    return results((await client.exchange(method, all, { signal, reason, certificate, costMs })) as O);
+  });
 }

@@ -1,21 +1,21 @@
-import { envelopeAddressee } from "../wasm/keymoot.js";
 import type { Bytes } from "./bytes.ts";
 import type { Client, RequestOptions } from "./client.ts";
-import { inChunks, type ManyOptions, toList, type VersionOptions } from "./many.ts";
+import { exchangeAll, type ManyOptions, toList, type VersionOptions } from "./many.ts";
 import {
   type AssociatedOptions,
   allOpened,
   bytesOfItem,
+  envelopeRouter,
   MAX_VALUE_BYTES,
   type Opened,
   type OpenOptions,
-  openByKey,
+  openEach,
   packItems,
   toItems,
+  toOpened,
 } from "./values.ts";
 
-const VALUE_MS = 0.1;
-const CHUNK = { size: 512, bytesOf: bytesOfItem };
+const VALUES = { size: 512, bytesOf: bytesOfItem, itemMs: { client: 0.1, server: 0.1 } };
 
 /** What a call about one value accepts. */
 export interface ValueOptions extends RequestOptions {
@@ -63,19 +63,17 @@ export class SecretsKey {
     values: Iterable<Bytes>,
     options: ManyOptions & AssociatedOptions & VersionOptions = {},
   ): Promise<Uint8Array[]> {
-    const [client, { keyVersion, signal, reason }] = [this.#client, options];
+    const [client, { keyVersion, signal }] = [this.#client, options];
     const items = toItems(toList(values, "value", MAX_VALUE_BYTES), options);
     const [{ certificate }, writer] = await Promise.all([
       client.keys.find(this.#name, "secrets", { version: keyVersion, signal }),
       client.principal(signal),
     ]);
-    return inChunks(client, items, { ...options, ...CHUNK }, (chunk) => {
-      const costMs = { client: VALUE_MS * items.length, server: 1 + VALUE_MS * chunk.length };
-      return client.exchange(
-        "wrapSecrets",
-        [certificate, client.quorum.likely(), writer, ...packItems(chunk)],
-        { signal, reason, certificate, costMs },
-      );
+    return exchangeAll(client, certificate, items, options, {
+      ...VALUES,
+      method: "wrapSecrets",
+      args: (chunk) => [writer, ...packItems(chunk)],
+      results: (ciphertexts: Uint8Array[]) => ciphertexts,
     });
   }
 
@@ -95,31 +93,19 @@ export class SecretsKey {
     return this.#unwrap(ciphertexts, options);
   }
 
-  async #unwrap(
-    ciphertexts: Iterable<Uint8Array>,
-    options: OpenOptions & AssociatedOptions,
-  ): Promise<Opened[]> {
-    const [client, { signal, reason }] = [this.#client, options];
+  #unwrap(ciphertexts: Iterable<Uint8Array>, options: OpenOptions & AssociatedOptions): Promise<Opened[]> {
     const items = toItems(toList(ciphertexts, "ciphertext", Number.POSITIVE_INFINITY), options);
-    return client.keys.withVersions(this.#name, "secrets", signal, (versions) => {
-      const fingerprints = versions.map(({ info }) => info.fingerprint);
-      const keyOf = (ciphertext: Uint8Array): Uint8Array =>
-        versions[envelopeAddressee("secrets", ciphertext, fingerprints)]?.certificate as Uint8Array;
-      return openByKey(items, keyOf, options, (certificate, group, onProgress) =>
-        inChunks(client, group, { ...CHUNK, onProgress }, (chunk) => {
-          const costMs = { client: VALUE_MS * items.length, server: 1 + VALUE_MS * chunk.length };
-          return client.exchange(
-            "unwrapSecrets",
-            [certificate, client.quorum.likely(), ...packItems(chunk)],
-            {
-              signal,
-              reason,
-              certificate,
-              costMs,
-            },
-          );
+    return openEach(this.#client, items, options, {
+      name: this.#name,
+      kind: "secrets",
+      router: envelopeRouter("secrets"),
+      open: (certificate, group, options) =>
+        exchangeAll(this.#client, certificate, group, options, {
+          ...VALUES,
+          method: "unwrapSecrets",
+          args: packItems,
+          results: toOpened<Uint8Array>,
         }),
-      );
     });
   }
 }

@@ -1,7 +1,10 @@
 // What the kinds of key that encrypt single values have in common.
 
+import { envelopeAddressee, type Kind } from "../wasm/keymoot.js";
 import type { Bytes } from "./bytes.ts";
+import type { Client } from "./client.ts";
 import { KeymootError } from "./errors.ts";
+import type { CertifiedKey } from "./keys.ts";
 import { type ManyOptions, type Packed, pack, toList } from "./many.ts";
 import { nextTurn, turnIsOver } from "./threads/turns.ts";
 
@@ -18,8 +21,6 @@ export interface AssociatedOptions {
 }
 
 export interface Item {
-  /** Its place in the caller's list. */
-  index: number;
   bytes: Uint8Array;
   associated: Uint8Array;
 }
@@ -35,7 +36,6 @@ export function toItems(values: Uint8Array[], { associatedData = "" }: Associate
     throw new KeymootError("INVALID_INPUT", "a list of associated data needs one entry for each value");
   }
   return values.map((bytes, index) => ({
-    index,
     bytes,
     associated: list[isShared ? 0 : index] as Uint8Array,
   }));
@@ -58,8 +58,10 @@ export function packItems(items: Item[]): [values: Packed, associated: Packed] {
 export type Opened<T = Uint8Array> = T | KeymootError;
 
 /** The core gives a message in place of what did not open. */
-export function toOpened<T>(result: T | string): Opened<T> {
-  return typeof result === "string" ? new KeymootError("DAMAGED_DATA", result) : result;
+export function toOpened<T = Uint8Array>(results: (T | string)[]): Opened<T>[] {
+  return results.map((result) =>
+    typeof result === "string" ? new KeymootError("DAMAGED_DATA", result) : result,
+  );
 }
 
 export interface OpenOptions extends ManyOptions {
@@ -67,36 +69,64 @@ export interface OpenOptions extends ManyOptions {
   allOrNone?: string;
 }
 
-/** Opens ciphertexts that may be for different versions of a key. `keyOf` throws for one that is for none. */
-export async function openByKey<K, T>(
-  items: Item[],
-  keyOf: (ciphertext: Uint8Array) => K,
+/** How one kind of key opens its ciphertexts. */
+export interface Opener<I, T> {
+  name: string;
+  kind: Kind;
+  /**
+   * Gives a function that says which of `versions` an item is for, or throws if it is for none. Items of
+   * one version share requests, unless their `group`s differ.
+   */
+  router(versions: CertifiedKey[]): (item: I) => { version: number; group?: string };
+  open(certificate: Uint8Array, items: I[], options: ManyOptions): Promise<Opened<T>[]>;
+}
+
+/** The `router` for messages to an identity and for secrets, whose envelopes are alike. */
+export function envelopeRouter(kind: Kind): Opener<Item, unknown>["router"] {
+  return (versions) => {
+    const fingerprints = versions.map(({ info }) => info.fingerprint);
+    return ({ bytes }) => ({ version: envelopeAddressee(kind, bytes, fingerprints) });
+  };
+}
+
+/** Opens ciphertexts that may be for different versions of a key. */
+export function openEach<I, T>(
+  client: Client,
+  items: I[],
   options: OpenOptions,
-  open: (key: K, items: Item[], onProgress: ManyOptions["onProgress"]) => Promise<(T | string)[]>,
+  { name, kind, router, open }: Opener<I, T>,
 ): Promise<Opened<T>[]> {
-  const outcomes = new Array<Opened<T>>(items.length);
-  const groups = new Map<K, Item[]>();
-  let before = 0;
-  for (const item of items) {
-    try {
-      const key = keyOf(item.bytes);
-      if (!groups.get(key)?.push(item)) groups.set(key, [item]);
-    } catch (error) {
-      if (!(error instanceof KeymootError)) throw error;
-      outcomes[item.index] = error;
-      before++;
+  return client.keys.withVersions(name, kind, options.signal, async (versions) => {
+    const route = router(versions);
+    const outcomes = new Array<Opened<T>>(items.length);
+    const groups = new Map<string, { version: number; places: number[] }>();
+    let before = 0;
+    for (const [place, item] of items.entries()) {
+      try {
+        const { version, group = "" } = route(item);
+        const id = `${version} ${group}`;
+        if (!groups.get(id)?.places.push(place)) groups.set(id, { version, places: [place] });
+      } catch (error) {
+        if (!(error instanceof KeymootError)) throw error;
+        outcomes[place] = error;
+        before++;
+      }
+      if (turnIsOver()) await nextTurn();
     }
-    if (turnIsOver()) await nextTurn();
-  }
-  if (options.allOrNone) allOpened(outcomes, options.allOrNone);
-  for (const [key, group] of groups) {
-    const results = await open(key, group, ({ done }) =>
-      options.onProgress?.({ done: before + done, total: items.length }),
-    );
-    for (const [i, { index }] of group.entries()) outcomes[index] = toOpened(results[i] as T | string);
-    before += group.length;
-  }
-  return outcomes;
+    if (options.allOrNone) allOpened(outcomes, options.allOrNone);
+
+    for (const { version, places } of groups.values()) {
+      const { certificate } = versions[version] as CertifiedKey;
+      const group = places.map((place) => items[place] as I);
+      const results = await open(certificate, group, {
+        ...options,
+        onProgress: ({ done }) => options.onProgress?.({ done: before + done, total: items.length }),
+      });
+      for (const [i, place] of places.entries()) outcomes[place] = results[i] as Opened<T>;
+      before += places.length;
+    }
+    return outcomes;
+  });
 }
 
 /** The plaintexts, or else the first error, with its ciphertext's place. */

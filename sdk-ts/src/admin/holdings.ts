@@ -3,7 +3,7 @@
 import type { KeyInfo, KeyState, Order, StateOrder } from "../../wasm/keymoot.js";
 import type { Client } from "../client.ts";
 import { KeymootError } from "../errors.ts";
-import { type CertifiedKey, type KeyReport, latestEpochs, reportsMissing } from "../keys.ts";
+import { type CertifiedKey, type KeyReport, keysIn, reportsMissing } from "../keys.ts";
 import type { Result } from "../net/protocol.ts";
 
 /** How far one server's word can raise the next epoch. Without a limit, a liar could use them all up. */
@@ -115,7 +115,7 @@ export async function settledHoldings(
   signal?: AbortSignal,
 ): Promise<Map<number, Holdings>> {
   const reports = await surveyHoldings(client, undefined, needed, signal);
-  const keys = latestEpochs([...reports.values()].flatMap((report) => report.keys));
+  const keys = keysIn(reports.values());
   const unsettled = keys.filter(({ info }) => holdersOf(reports, info).length < reports.size);
   for (const { certificate } of unsettled) await relay(client, certificate, signal);
   return unsettled.length > 0 ? surveyHoldings(client, undefined, needed, signal) : reports;

@@ -1,7 +1,8 @@
 import type { Order, StateOrder } from "../../wasm/keymoot.js";
 import type { Client } from "../client.ts";
+import { checkServerIds } from "../cluster.ts";
 import { KeymootError } from "../errors.ts";
-import { type CertifiedKey, latestEpochs, unknownKey } from "../keys.ts";
+import { type CertifiedKey, keysIn, unknownKey } from "../keys.ts";
 import {
   type Holdings,
   holdersOf,
@@ -48,17 +49,15 @@ export class KeyAdmin {
   async list({ name, signal }: { name?: string; signal?: AbortSignal } = {}): Promise<KeyStatus[]> {
     const reports = await surveyHoldings(this.#client, name, "t", signal);
     const all = [...reports.values()];
-    return versionsIn(all).map((key) => statusOf(this.#client, all, key));
+    return keysIn(all).map((key) => statusOf(this.#client, all, key));
   }
 
   /** New shares of the same key, dealt by the servers whose shares are sound. It takes all the servers. */
   async draftRefresh(name: string, options: RefreshOptions = {}): Promise<Order> {
     const { without = [], signal } = options;
     const reports = await this.#settle(name, signal);
-    const { core, quorum } = this.#client;
-    const stranger = without.find((id) => !quorum.links.some((link) => link.id === id));
-    if (stranger !== undefined)
-      throw new KeymootError("INVALID_INPUT", `the cluster has no server ${stranger}`);
+    const { core, cluster } = this.#client;
+    checkServerIds(cluster, without);
     const all = [...reports.values()];
     const { info, certificate } = pick(all, name, options);
     const { fingerprint, epoch: from } = info;
@@ -83,7 +82,7 @@ export class KeyAdmin {
   async draftRotation(name: string, { signal }: { signal?: AbortSignal } = {}): Promise<Order> {
     const { core } = this.#client;
     const all = [...(await this.#settle(name, signal)).values()];
-    const latest = versionsIn(all).at(-1);
+    const latest = keysIn(all).at(-1);
     if (!latest) throw unknownKey(name);
     const { kind, mode, parameters, version } = latest.info;
     const epoch = nextEpoch(this.#client, all);
@@ -133,24 +132,19 @@ export class KeyAdmin {
     const survey = () => surveyHoldings(this.#client, name, "all", signal);
     const all = [...(await survey()).values()];
     const { quorum } = this.#client;
-    for (const { info, certificate } of versionsIn(all)) {
+    for (const { info, certificate } of keysIn(all)) {
       await relay(this.#client, certificate, signal);
       // A server must not get a share without knowing the key's state, or it would obey an older order.
       const { state, order } = stateOf(all, info);
       if (!order || state === "destroyed") continue;
-      const { failures } = await quorum.survey((link) => link.call("setKeyState", { order }, { signal }));
-      quorum.require(quorum.links.length, failures);
+      await quorum.hearFrom("all", (link) => link.call("setKeyState", { order }, { signal }), signal);
     }
     return survey();
   }
 }
 
-function versionsIn(reports: Holdings[]): CertifiedKey[] {
-  return latestEpochs(reports.flatMap(({ keys }) => keys));
-}
-
 function pick(reports: Holdings[], name: string, { version, fingerprint }: RefreshOptions): CertifiedKey {
-  const keys = versionsIn(reports).filter(
+  const keys = keysIn(reports).filter(
     ({ info }) =>
       (version ?? info.version) === info.version && (fingerprint ?? info.fingerprint) === info.fingerprint,
   );

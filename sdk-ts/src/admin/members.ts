@@ -2,12 +2,12 @@
 
 import type { ClusterDescription } from "../../wasm/keymoot.js";
 import type { Client } from "../client.ts";
-import { KeymootError } from "../errors.ts";
-import { latestEpochs } from "../keys.ts";
+import { checkServerIds } from "../cluster.ts";
+import { KeymootError, messageOf } from "../errors.ts";
+import { loadJointModule } from "../joint/module.ts";
+import { keysIn } from "../keys.ts";
 import { nameServers } from "../text.ts";
 import { holdersOf, nextEpoch, settledHoldings, stateOf } from "./holdings.ts";
-
-const MAX_GLADIUS_THRESHOLD = 5;
 
 /** Room for the refreshes that may still be run while a description waits for its signatures. */
 const SPARE_EPOCHS = 100;
@@ -26,15 +26,13 @@ export async function draftCluster(client: Client, change: MemberChange): Promis
   const { remove = [], add = [], signal } = change;
   const reports = await settledHoldings(client, "t", signal);
   const { cluster, core } = client;
-  const stranger = remove.find((id) => !cluster.servers.some((server) => server.id === id));
-  if (stranger !== undefined)
-    throw new KeymootError("INVALID_INPUT", `the cluster has no server ${stranger}`);
+  checkServerIds(cluster, remove);
   const { threshold = cluster.threshold } = change;
   if (remove.length + add.length === 0 && threshold === cluster.threshold)
     throw new KeymootError("INVALID_INPUT", "this changes neither the servers nor the threshold");
 
   const all = [...reports.values()];
-  const keys = latestEpochs(all.flatMap((report) => report.keys));
+  const keys = keysIn(all);
   const outgoing = {
     threshold: cluster.threshold,
     servers: cluster.servers,
@@ -46,10 +44,10 @@ export async function draftCluster(client: Client, change: MemberChange): Promis
   const staying = cluster.servers.filter(({ id }) => !remove.includes(id));
   const servers = [...staying, ...add.map(({ url, identity }, i) => ({ id: lastId + 1 + i, url, identity }))];
   const next = { ...cluster, number: cluster.number + 1, threshold, servers, former, signatures: [] };
-  if (!(threshold >= 2 && threshold <= servers.length))
+  if (!(Number.isInteger(threshold) && threshold >= 2 && threshold <= servers.length))
     throw new KeymootError(
       "INVALID_INPUT",
-      "the threshold must be at least 2, and at most the number of servers",
+      "the threshold must be a whole number, at least 2 and at most the number of servers",
     );
 
   const silent = staying.map(({ id }) => id).filter((id) => !reports.has(id));
@@ -69,12 +67,13 @@ export async function draftCluster(client: Client, change: MemberChange): Promis
       throw stranded(
         `that takes ${needed} sound shares on servers that stay, and they have ${dealers.length}`,
       );
-    if (info.kind === "gladius" && threshold > MAX_GLADIUS_THRESHOLD)
-      throw stranded(`a gladius key has a threshold of at most ${MAX_GLADIUS_THRESHOLD}`);
-    if (info.kind === "gladius" && servers.length < 2 * threshold - 1)
-      throw stranded(
-        `a gladius key needs 2t - 1 = ${2 * threshold - 1} servers, and this leaves ${servers.length}`,
-      );
+    if (info.kind !== "gladius") continue;
+    const { checkGladiusCluster } = await loadJointModule();
+    try {
+      checkGladiusCluster(threshold, servers.length);
+    } catch (error) {
+      throw stranded(messageOf(error));
+    }
   }
   // Clients hear of the change from these.
   if (staying.length < cluster.threshold)

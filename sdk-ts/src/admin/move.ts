@@ -4,7 +4,7 @@ import type { KeyInfo } from "../../wasm/keymoot.js";
 import type { Client } from "../client.ts";
 import { type ClusterInput, openCluster, sameAuthority } from "../cluster.ts";
 import { KeymootError } from "../errors.ts";
-import { latestEpochs } from "../keys.ts";
+import { keysIn } from "../keys.ts";
 import { Link } from "../net/link.ts";
 import { Quorum } from "../net/quorum.ts";
 import { holdersOf, relay, settledHoldings, stateOf, statusOf } from "./holdings.ts";
@@ -30,12 +30,7 @@ export async function installCluster(client: Client, { cluster: given, signal }:
   // The client itself follows only once the servers have: they may yet refuse.
   const links = cluster.servers.map((server) => new Link(core, client.credentials, server));
   const quorum = new Quorum(links, cluster.threshold, {});
-  const everywhere = async <A>(ask: (link: Link) => Promise<A>): Promise<Map<number, A>> => {
-    const { answers, failures } = await quorum.survey(ask);
-    signal?.throwIfAborted();
-    quorum.require(links.length, failures);
-    return answers;
-  };
+  const everywhere = <A>(ask: (link: Link) => Promise<A>) => quorum.hearFrom("all", ask, signal);
   try {
     await everywhere((link) => link.call("setCluster", { cluster, trial: true }, { signal }));
     // Clients will turn to the new servers at once, so those need the policy first.
@@ -59,7 +54,7 @@ export async function moveKeys(client: Client, admin: Admin, options: MoveOption
   const { without, onMoved, signal } = options;
   const reports = await settledHoldings(client, "all", signal);
   const all = [...reports.values()];
-  for (const key of latestEpochs(all.flatMap(({ keys }) => keys))) {
+  for (const key of keysIn(all)) {
     const { name, version, fingerprint, state, moved } = statusOf(client, all, key);
     const { order } = stateOf(all, key.info);
     if (order && state === "destroyed") {

@@ -1,11 +1,10 @@
 import { stringToUint8Array } from "uint8array-extras";
-import type { Client, ExchangeOptions } from "../client.ts";
+import type { Client } from "../client.ts";
 import { KeymootError } from "../errors.ts";
-import { inChunks, type ManyOptions, split, type VersionOptions } from "../many.ts";
+import { exchangeAll, inChunks, type ManyOptions, split, type VersionOptions } from "../many.ts";
 
 /** Each key takes about a pairing, wherever it is computed. */
-export const KEY_MS = 1.2;
-export const KEYS_A_CHUNK = 128;
+export const KEYS = { size: 128, itemMs: { client: 1.2, server: 1.2 } };
 const MAX_INPUT_BYTES = 256;
 
 export type DeriveOptions = ManyOptions & VersionOptions;
@@ -30,31 +29,26 @@ export class Domain {
 
   /** A secret key for each input, for `complete`. */
   leftKeys(inputs: readonly string[], options: DeriveOptions = {}): Promise<Uint8Array[]> {
-    return this.#derive(inputs, toInputs, options, (request, chunk) =>
-      this.#client.exchange("deriveLeft", [...request.args, chunk], request),
-    );
+    return this.#partialKeys("deriveLeft", inputs, options);
   }
 
   /** A secret key for each input, for `complete`. */
   rightKeys(inputs: readonly string[], options: DeriveOptions = {}): Promise<Uint8Array[]> {
-    return this.#derive(inputs, toInputs, options, (request, chunk) =>
-      this.#client.exchange("deriveRight", [...request.args, chunk], request),
-    );
+    return this.#partialKeys("deriveRight", inputs, options);
   }
 
   /** 32 bytes for each pair. */
-  wholeKeys(
+  async wholeKeys(
     pairs: readonly (readonly [left: string, right: string])[],
     options: DeriveOptions = {},
   ): Promise<Uint8Array[]> {
-    const check = (): void => {
-      if (!Array.isArray(pairs) || !pairs.every((pair) => toInputs(pair).length === 2)) {
-        throw new KeymootError("INVALID_INPUT", "give a list of [left, right] pairs");
-      }
-    };
-    return this.#derive(pairs, check, options, async (request, chunk) => {
-      const [lefts, rights] = [chunk.map(([left]) => left), chunk.map(([, right]) => right)];
-      return split(await this.#client.exchange("deriveWhole", [...request.args, lefts, rights], request), 32);
+    if (!Array.isArray(pairs) || !pairs.every((pair) => Array.isArray(pair) && toInputs(pair).length === 2))
+      throw new KeymootError("INVALID_INPUT", "give a list of [left, right] pairs");
+    return exchangeAll(this.#client, await this.#certificate(options), pairs, options, {
+      ...KEYS,
+      method: "deriveWhole",
+      args: (chunk) => [this.#name, chunk.map(([left]) => left), chunk.map(([, right]) => right)],
+      results: (keys: Uint8Array) => split(keys, 32),
     });
   }
 
@@ -65,34 +59,33 @@ export class Domain {
     options: ManyOptions = {},
   ): Promise<Uint8Array[]> {
     const [client, key] = [this.#client, new Uint8Array(partialKey)];
-    return inChunks(client, toInputs(others), { ...options, size: KEYS_A_CHUNK }, async (chunk) => {
+    return inChunks(client, toInputs(others), { ...options, ...KEYS }, async (chunk) => {
       options.signal?.throwIfAborted();
       return split(
-        await client.engine.run(KEY_MS * others.length, async (tasks) => tasks.completeKeys(key, chunk)),
+        await client.engine.run(KEYS.itemMs.client * others.length, async (tasks) =>
+          tasks.completeKeys(key, chunk),
+        ),
         32,
       );
     });
   }
 
-  async #derive<T>(
-    items: readonly T[],
-    check: (items: readonly T[]) => void,
+  async #partialKeys(
+    method: "deriveLeft" | "deriveRight",
+    inputs: readonly string[],
     options: DeriveOptions,
-    ask: (
-      request: ExchangeOptions & { args: [Uint8Array, Uint16Array, string] },
-      chunk: T[],
-    ) => Promise<Uint8Array[]>,
   ): Promise<Uint8Array[]> {
-    const [client, { keyVersion, signal, reason }] = [this.#client, options];
-    check(items);
-    const { certificate } = await client.keys.find(this.#key, "atse", { version: keyVersion, signal });
-    return inChunks(client, items, { ...options, size: KEYS_A_CHUNK }, (chunk) => {
-      const costMs = { client: KEY_MS * items.length, server: 3 + KEY_MS * chunk.length };
-      return ask(
-        { args: [certificate, client.quorum.likely(), this.#name], signal, reason, certificate, costMs },
-        chunk,
-      );
+    const list = toInputs(inputs);
+    return exchangeAll(this.#client, await this.#certificate(options), list, options, {
+      ...KEYS,
+      method,
+      args: (chunk) => [this.#name, chunk],
+      results: (keys: Uint8Array[]) => keys,
     });
+  }
+
+  async #certificate({ keyVersion: version, signal }: DeriveOptions): Promise<Uint8Array> {
+    return (await this.#client.keys.find(this.#key, "atse", { version, signal })).certificate;
   }
 }
 

@@ -1,22 +1,22 @@
-import { envelopeAddressee } from "../../wasm/keymoot.js";
 import type { Bytes } from "../bytes.ts";
 import type { Client, RequestOptions } from "../client.ts";
-import { inChunks, type ManyOptions, toList, type VersionOptions } from "../many.ts";
+import { exchangeAll, inChunks, type ManyOptions, toList, type VersionOptions } from "../many.ts";
 import {
   type AssociatedOptions,
   bytesOfItem,
+  envelopeRouter,
   type Item,
   MAX_VALUE_BYTES,
   type Opened,
-  openByKey,
+  openEach,
   packItems,
   toItems,
   toOpened,
 } from "../values.ts";
-import { Domain, KEY_MS, KEYS_A_CHUNK, toInputs } from "./domain.ts";
+import { Domain, KEYS, toInputs } from "./domain.ts";
 import { Table } from "./table.ts";
 
-const CHUNK = { size: KEYS_A_CHUNK, bytesOf: bytesOfItem };
+const MESSAGES = { ...KEYS, bytesOf: bytesOfItem };
 
 /** What a key of kind `atse` offers besides files: derived keys, tables, and messages to an identity. */
 export class FtkdKey {
@@ -45,20 +45,18 @@ export class FtkdKey {
     messages: Iterable<Bytes>,
     options: ManyOptions & AssociatedOptions & VersionOptions = {},
   ): Promise<Uint8Array[]> {
-    const [client, { keyVersion, signal, reason }] = [this.#client, options];
+    const [client, { keyVersion, signal }] = [this.#client, options];
     toInputs([recipient]);
     const items = toItems(toList(messages, "message", MAX_VALUE_BYTES), options);
     const [{ certificate }, writer] = await Promise.all([
       client.keys.find(this.#name, "atse", { version: keyVersion, signal }),
       client.principal(signal),
     ]);
-    return inChunks(client, items, { ...options, ...CHUNK }, (chunk) => {
-      const costMs = { client: KEY_MS * items.length, server: 3 + KEY_MS * chunk.length };
-      return client.exchange(
-        "writeToIdentity",
-        [certificate, client.quorum.likely(), recipient, writer, ...packItems(chunk)],
-        { signal, reason, certificate, costMs },
-      );
+    return exchangeAll(client, certificate, items, options, {
+      ...MESSAGES,
+      method: "writeToIdentity",
+      args: (chunk) => [recipient, writer, ...packItems(chunk)],
+      results: (ciphertexts: Uint8Array[]) => ciphertexts,
     });
   }
 
@@ -81,23 +79,21 @@ export class FtkdKey {
   ): Promise<Opened[]> {
     const client = this.#client;
     const items = toItems(toList(ciphertexts, "ciphertext", Number.POSITIVE_INFINITY), options);
-    const open = (key: Uint8Array, group: Item[], onProgress: ManyOptions["onProgress"]) =>
-      inChunks(client, group, { ...CHUNK, onProgress }, (chunk) => {
-        options.signal?.throwIfAborted();
-        return client.engine.run(KEY_MS * items.length, async (tasks) =>
-          tasks.openWithIdentityKey(key, ...packItems(chunk)),
+    const open = (key: Uint8Array, group: Item[], { signal, onProgress }: ManyOptions): Promise<Opened[]> =>
+      inChunks(client, group, { ...MESSAGES, onProgress }, (chunk) => {
+        signal?.throwIfAborted();
+        return client.engine.run(KEYS.itemMs.client * items.length, async (tasks) =>
+          toOpened(await tasks.openWithIdentityKey(key, ...packItems(chunk))),
         );
       });
-    if (options.identityKey)
-      return (await open(options.identityKey, items, options.onProgress)).map(toOpened);
+    if (options.identityKey) return open(options.identityKey, items, options);
 
-    return client.keys.withVersions(this.#name, "atse", options.signal, (versions) => {
-      const fingerprints = versions.map(({ info }) => info.fingerprint);
-      const keyOf = (ciphertext: Uint8Array): Uint8Array =>
-        versions[envelopeAddressee("atse", ciphertext, fingerprints)]?.certificate as Uint8Array;
-      return openByKey(items, keyOf, options, async (certificate, group, onProgress) =>
-        open(await this.#identityKey(certificate, options), group, onProgress),
-      );
+    return openEach(client, items, options, {
+      name: this.#name,
+      kind: "atse",
+      router: envelopeRouter("atse"),
+      open: async (certificate, group, options) =>
+        open(await this.#identityKey(certificate, options), group, options),
     });
   }
 
@@ -109,6 +105,6 @@ export class FtkdKey {
       reason,
       certificate,
       costMs: { client: 5, server: 3 },
-    });
+    }) as Promise<Uint8Array>;
   }
 }

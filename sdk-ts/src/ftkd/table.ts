@@ -73,5 +73,5 @@ function oneEach(places: readonly unknown[], cells: Uint8Array[]): Uint8Array[] 
 }
 
 function opened(keys: Uint8Array[], cells: Uint8Array[]): Uint8Array[] {
-  return allOpened(openCells(pack(keys), pack(cells)).map(toOpened), "cell");
+  return allOpened(toOpened(openCells(pack(keys), pack(cells))), "cell");
 }

@@ -7,7 +7,14 @@ import { compute } from "../joint/compute.ts";
 import { loadJointModule } from "../joint/module.ts";
 import { inChunks, type ManyOptions, toList, type VersionOptions } from "../many.ts";
 import type { Source } from "../records/source.ts";
-import { type AssociatedOptions, allOpened, type Opened, toAssociated, toItems } from "../values.ts";
+import {
+  type AssociatedOptions,
+  allOpened,
+  type Opened,
+  openEach,
+  toAssociated,
+  toItems,
+} from "../values.ts";
 import type { GladiusAddress } from "./inspect.ts";
 import { piecesOf } from "./pieces.ts";
 import { type GladiusOptions, GladiusPublicKey } from "./public-key.ts";
@@ -101,7 +108,7 @@ export class GladiusKey {
           piecesOf(bytes, options.signal),
     );
     const surveys: Opened[] = [];
-    for (const { index, associated } of items)
+    for (const [index, { associated }] of items.entries())
       surveys.push(await survey(readers[index] as Reader, associated).catch(ownError));
 
     const outcomes: Opened[] = [];
@@ -132,35 +139,22 @@ export class GladiusKey {
     options: GladiusReadOptions & ManyOptions,
   ): Promise<Opened<GladiusDecryptor>[]> {
     const { gladiusAddress, gladiusAddressee } = await loadJointModule();
-    return this.#client.keys.withVersions(this.#name, "gladius", options.signal, async (versions) => {
-      const publicKeys = versions.map(({ info }) => info.publicKey);
-      const outcomes = new Array<Opened<GladiusDecryptor>>(surveys.length);
-      const groups = new Map<string, { certificate: Uint8Array; indices: number[] }>();
-      let waiting = surveys.length;
-      for (const [index, survey] of surveys.entries()) {
-        try {
+    return openEach(this.#client, surveys, options, {
+      name: this.#name,
+      kind: "gladius",
+      router(versions) {
+        const publicKeys = versions.map(({ info }) => info.publicKey);
+        return (survey) => {
           if (survey instanceof KeymootError) throw survey;
           const [version, address] = [gladiusAddressee(survey, publicKeys), gladiusAddress(survey)];
           checkAddress(address, options);
-          const name = JSON.stringify([version, address]);
-          if (!groups.get(name)?.indices.push(index))
-            groups.set(name, { certificate: versions[version]?.certificate as Uint8Array, indices: [index] });
-        } catch (error) {
-          outcomes[index] = ownError(error);
-          waiting--;
-        }
-      }
-      for (const { certificate, indices } of groups.values()) {
-        const onProgress = ({ done }: { done: number }): void =>
-          options.onProgress?.({ done: surveys.length - waiting + done, total: surveys.length });
-        const asked = indices.map((index) => surveys[index] as Uint8Array);
-        const found = await inChunks(this.#client, asked, { size: REQUEST_SIZE, onProgress }, (chunk) =>
+          return { version, group: JSON.stringify(address) };
+        };
+      },
+      open: (certificate, group, options) =>
+        inChunks(this.#client, group as Uint8Array[], { ...options, size: REQUEST_SIZE }, (chunk) =>
           this.#ask(certificate, chunk, options),
-        );
-        for (const [i, index] of indices.entries()) outcomes[index] = found[i] as Opened<GladiusDecryptor>;
-        waiting -= indices.length;
-      }
-      return outcomes;
+        ),
     });
   }
 
@@ -174,7 +168,7 @@ export class GladiusKey {
         certificate,
         signal,
         reason,
-        members: (threshold) => 2 * threshold - 1,
+        members: (await loadJointModule()).gladiusMembers,
         costMs: CIPHERTEXT_MS * surveys.length,
         begin: (module, target) => module.decapsulateGladius(target, surveys),
       });

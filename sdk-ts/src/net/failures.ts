@@ -20,7 +20,8 @@ export function commonRefusal(failures: Failures, spare: number): KeymootError |
     const alike = [...failures].filter(([, error]) => error.code === code).sort(([a], [b]) => a - b);
     if (code === "UNAVAILABLE" || alike.length <= spare) continue;
     const servers = alike.map(([server]) => server);
-    if (code === "PEER_MISBEHAVED") return new KeymootError(code, describe(new Map(alike)), { servers });
+    if (code === "PEER_MISBEHAVED")
+      return new KeymootError(code, describeFailures(new Map(alike)), { servers });
 
     const errors = alike.map(([, error]) => error);
     const support = (error: KeymootError): number => errors.filter((e) => e.message === error.message).length;
@@ -33,7 +34,9 @@ export function commonRefusal(failures: Failures, spare: number): KeymootError |
 export function noQuorum(failures: Failures, needed: number, total: number): KeymootError {
   const servers = [...failures.keys()].sort((a, b) => a - b);
   const why =
-    servers.length === 0 ? "their answers differ" : `${nameServers(servers)} failed (${describe(failures)})`;
+    servers.length === 0
+      ? "their answers differ"
+      : `${nameServers(servers)} failed (${describeFailures(failures)})`;
   return new KeymootError(
     "NO_QUORUM",
     `no quorum: this needs ${needed} of the ${total} servers, and ${why}`,
@@ -41,7 +44,7 @@ export function noQuorum(failures: Failures, needed: number, total: number): Key
   );
 }
 
-function describe(failures: Failures): string {
+export function describeFailures(failures: Failures): string {
   const inOrder = [...failures].sort(([a], [b]) => a - b);
   return inOrder.map(([server, { message }]) => `server ${server}: ${message}`).join("; ");
 }

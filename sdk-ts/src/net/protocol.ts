@@ -1,7 +1,7 @@
 // The calls that a server answers. Each side checks what it receives against these schemas.
 
 import * as v from "valibot";
-import type { AuditHead, ClusterDescription, Order } from "../../wasm/keymoot.js";
+import type { ClusterDescription, Order } from "../../wasm/keymoot.js";
 import { ERROR_CODES } from "../errors.ts";
 import { END_OF_TIME, printable } from "../text.ts";
 
@@ -39,6 +39,8 @@ const auditRow = v.object({
   hash: v.string(),
 });
 export type AuditRow = v.InferOutput<typeof auditRow>;
+
+const auditHead = v.object({ server: count, length: count, hash: text(256), signature: text(256) });
 
 export const CALLS = {
   /** Comes first on every connection, and again with a renewed grant. */
@@ -147,7 +149,7 @@ export const CALLS = {
       from: v.optional(time),
       to: v.optional(time),
     }),
-    result: v.object({ head: opaque<AuditHead>(), rows: v.array(auditRow), next: count }),
+    result: v.object({ head: auditHead, rows: v.array(auditRow), next: count }),
   },
   /** From one server to another: turns this connection into a lane of a sitting, if it has reached `instance`. */
   lane: {

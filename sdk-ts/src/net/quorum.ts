@@ -48,6 +48,18 @@ export class Quorum {
     return report;
   }
 
+  /** The answers to a survey, if `needed` servers give one. */
+  async hearFrom<A>(
+    needed: number | "all",
+    ask: (link: Link) => Promise<A>,
+    signal: AbortSignal | undefined,
+  ): Promise<Map<number, A>> {
+    const { answers, failures } = await this.survey(ask);
+    signal?.throwIfAborted();
+    this.require(needed === "all" ? this.links.length : needed, failures);
+    return answers;
+  }
+
   /** Throws unless a survey heard from `needed` servers. */
   require(needed: number, failures: Failures): void {
     const spare = this.links.length - needed;

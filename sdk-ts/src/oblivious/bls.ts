@@ -4,7 +4,7 @@ import type { Client } from "../client.ts";
 import { loadCore } from "../core.ts";
 import { KeymootError } from "../errors.ts";
 import {
-  inChunks,
+  exchangeAll,
   type ManyOptions,
   pack,
   split,
@@ -17,7 +17,6 @@ import { nextTurn } from "../threads/turns.ts";
 
 const MAX_MESSAGE_BYTES = 16 << 20;
 const CHUNK = 256;
-const MESSAGE_MS = { client: 0.5, server: 0.25 };
 
 /**
  * Blind BLS signatures: the servers sign messages that they never see.
@@ -39,25 +38,17 @@ export class BlsKey {
 
   /** 48 bytes for each message, in the suite `BLS_SIG_BLS12381G1_XMD:SHA-256_SSWU_RO_NUL_`. */
   async sign(messages: Iterable<Bytes>, options: ManyOptions & VersionOptions = {}): Promise<Uint8Array[]> {
-    const [client, { keyVersion, signal, reason }] = [this.#client, options];
+    const [client, { keyVersion, signal }] = [this.#client, options];
     const list = toList(messages, "message", MAX_MESSAGE_BYTES);
     const { certificate } = await client.keys.find(this.#name, "bls", { version: keyVersion, signal });
-    return inChunks(
-      client,
-      list,
-      { ...options, size: CHUNK, bytesOf: ({ length }) => length },
-      async (chunk) => {
-        const costMs = {
-          client: MESSAGE_MS.client * list.length,
-          server: 1 + MESSAGE_MS.server * chunk.length,
-        };
-        const request = { signal, reason, certificate, costMs };
-        return split(
-          await client.exchange("signBls", [certificate, client.quorum.likely(), pack(chunk)], request),
-          48,
-        );
-      },
-    );
+    return exchangeAll(client, certificate, list, options, {
+      method: "signBls",
+      args: (chunk) => [pack(chunk)],
+      results: (signatures: Uint8Array) => split(signatures, 48),
+      size: CHUNK,
+      bytesOf: ({ length }) => length,
+      itemMs: { client: 0.5, server: 0.25 },
+    });
   }
 }
 

@@ -3,20 +3,20 @@ import { type Bytes, toBytes } from "../bytes.ts";
 import type { Client } from "../client.ts";
 import { loadCore } from "../core.ts";
 import { KeymootError } from "../errors.ts";
-import { inChunks, type ManyOptions, toList, toPublicKey, type VersionOptions } from "../many.ts";
+import { exchangeAll, type ManyOptions, toList, toPublicKey, type VersionOptions } from "../many.ts";
 import {
   type AssociatedOptions,
   allOpened,
   bytesOfItem,
   MAX_CIPHERTEXT_BYTES,
   type Opened,
-  openByKey,
+  type OpenOptions,
+  openEach,
   packItems,
   toAssociated,
   toItems,
+  toOpened,
 } from "../values.ts";
-
-const CIPHERTEXT_MS = 0.08;
 
 /** Encrypts to an ElGamal key. It needs no identity and no server. */
 export async function encryptElgamal(
@@ -64,7 +64,7 @@ export class ElgamalKey {
     ciphertexts: Iterable<Uint8Array>,
     options?: ManyOptions & AssociatedOptions,
   ): Promise<Uint8Array[]> {
-    return allOpened(await this.decryptEach(ciphertexts, options));
+    return allOpened(await this.#decrypt(ciphertexts, { ...options, allOrNone: "ciphertext" }));
   }
 
   /** Each plaintext or its own error, so that one sender's junk does not hold up everyone else's messages. */
@@ -72,31 +72,31 @@ export class ElgamalKey {
     ciphertexts: Iterable<Uint8Array>,
     options: ManyOptions & AssociatedOptions = {},
   ): Promise<Opened[]> {
-    const [client, { signal, reason }] = [this.#client, options];
-    const items = toItems(toList(ciphertexts, "ciphertext", Number.POSITIVE_INFINITY), options);
-    return client.keys.withVersions(this.#name, "elgamal", signal, (versions) => {
-      const publicKeys = versions.map(({ info }) => toPublicKey(info.publicKey));
-      const keyOf = (ciphertext: Uint8Array): Uint8Array => {
-        if (ciphertext.length > MAX_CIPHERTEXT_BYTES)
-          throw new KeymootError("DAMAGED_DATA", "this is longer than any ciphertext");
-        return versions[elgamalAddressee(ciphertext, publicKeys)]?.certificate as Uint8Array;
-      };
+    return this.#decrypt(ciphertexts, options);
+  }
 
-      return openByKey(items, keyOf, options, (certificate, group, onProgress) =>
-        inChunks(client, group, { size: 512, bytesOf: bytesOfItem, onProgress }, (chunk) => {
-          const costMs = { client: CIPHERTEXT_MS * items.length, server: 1 + CIPHERTEXT_MS * chunk.length };
-          return client.exchange(
-            "decryptElgamal",
-            [certificate, client.quorum.likely(), ...packItems(chunk)],
-            {
-              signal,
-              reason,
-              certificate,
-              costMs,
-            },
-          );
+  #decrypt(ciphertexts: Iterable<Uint8Array>, options: OpenOptions & AssociatedOptions): Promise<Opened[]> {
+    const items = toItems(toList(ciphertexts, "ciphertext", Number.POSITIVE_INFINITY), options);
+    return openEach(this.#client, items, options, {
+      name: this.#name,
+      kind: "elgamal",
+      router(versions) {
+        const publicKeys = versions.map(({ info }) => toPublicKey(info.publicKey));
+        return ({ bytes }) => {
+          if (bytes.length > MAX_CIPHERTEXT_BYTES)
+            throw new KeymootError("DAMAGED_DATA", "this is longer than any ciphertext");
+          return { version: elgamalAddressee(bytes, publicKeys) };
+        };
+      },
+      open: (certificate, group, options) =>
+        exchangeAll(this.#client, certificate, group, options, {
+          method: "decryptElgamal",
+          args: packItems,
+          results: toOpened<Uint8Array>,
+          size: 512,
+          bytesOf: bytesOfItem,
+          itemMs: { client: 0.08, server: 0.08 },
         }),
-      );
     });
   }
 }

@@ -1,11 +1,11 @@
 // Under `atse`, a record can leave its file, with its Merkle path, and be decrypted alone.
 
-import { describeRow, type FileHeader, type Records } from "../../wasm/keymoot.js";
+import { describeRow, type Records } from "../../wasm/keymoot.js";
 import type { Client } from "../client.ts";
 import { KeymootError } from "../errors.ts";
-import { inChunks, type ManyOptions, pack, toList } from "../many.ts";
-import { allOpened, bytesOfItem, openByKey, toItems } from "../values.ts";
-import { locateMs, openMs, readMs } from "./cost.ts";
+import { exchangeAll, type ManyOptions, pack, toList } from "../many.ts";
+import { allOpened, openEach, toOpened } from "../values.ts";
+import { locateMs, readMs } from "./cost.ts";
 import { checkExpectations, type Expectations } from "./decrypt.ts";
 import { mergeReads } from "./ranges.ts";
 import { type RangeOptions, toSelection } from "./selection.ts";
@@ -58,32 +58,32 @@ export async function decryptRows(
   rows: Iterable<Uint8Array>,
   options: ManyOptions & Expectations,
 ): Promise<Records[]> {
-  const { signal, reason } = options;
-  const items = toItems(toList(rows, "row", Number.POSITIVE_INFINITY), {});
-  const opened = await client.keys.withVersions(keyName, "atse", signal, (versions) => {
-    const files = new Map<string, { certificate: Uint8Array }>();
-    const fileOf = (row: Uint8Array): { certificate: Uint8Array } => {
-      const header: FileHeader = describeRow(row);
-      checkExpectations(header, { ...options, key: keyName });
-      const key = versions.find(({ info }) => info.fingerprint === header.key.fingerprint);
-      if (!key) throw new KeymootError("WRONG_CLUSTER", "the row's key is not one of this cluster's");
-      const id = JSON.stringify(header);
-      const file = files.get(id) ?? { certificate: key.certificate };
-      files.set(id, file);
-      return file;
-    };
-    return openByKey(items, fileOf, { ...options, allOrNone: "row" }, ({ certificate }, group, onProgress) =>
-      inChunks(client, group, { size: 256, bytesOf: bytesOfItem, onProgress }, (chunk) => {
-        const costMs = { client: openMs("atse", items.length), server: openMs("atse", chunk.length) };
-        const rows = pack(chunk.map(({ bytes }) => bytes));
-        return client.exchange("openRows", [certificate, client.quorum.likely(), rows], {
-          signal,
-          reason,
-          certificate,
-          costMs,
-        });
-      }),
-    );
-  });
+  const list = toList(rows, "row", Number.POSITIVE_INFINITY);
+  const opened = await openEach(
+    client,
+    list,
+    { ...options, allOrNone: "row" },
+    {
+      name: keyName,
+      kind: "atse",
+      router: (versions) => (row) => {
+        const header = describeRow(row);
+        checkExpectations(header, { ...options, key: keyName });
+        const version = versions.findIndex(({ info }) => info.fingerprint === header.key.fingerprint);
+        if (version < 0)
+          throw new KeymootError("WRONG_CLUSTER", "the row's key is not one of this cluster's");
+        return { version, group: JSON.stringify(header) };
+      },
+      open: (certificate, group, options) =>
+        exchangeAll(client, certificate, group, options, {
+          method: "openRows",
+          args: (chunk) => [pack(chunk)],
+          results: toOpened<Records>,
+          size: 256,
+          bytesOf: ({ length }) => length,
+          itemMs: { client: 1, server: 1 },
+        }),
+    },
+  );
   return allOpened(opened, "row");
 }

@@ -1,4 +1,4 @@
-import type { Selection } from "../../wasm/keymoot.js";
+import type { Selection, Span } from "../../wasm/keymoot.js";
 import { KeymootError } from "../errors.ts";
 import { END_OF_TIME } from "../text.ts";
 
@@ -45,11 +45,14 @@ export function toSelection({ from, to, range }: RangeOptions): Selection {
     return { records: { start, end } };
   }
   if (!timed) return "all";
-  const window = {
-    from: from === undefined ? -END_OF_TIME : toMilliseconds(from, () => "`from`"),
-    to: to === undefined ? END_OF_TIME : toMilliseconds(to, () => "`to`"),
-  };
+  const window = toWindow({ from, to });
+  return window.from === window.to ? "preamble" : { times: window };
+}
+
+/** An end that is not given is no bound. */
+export function toWindow({ from = -END_OF_TIME, to = END_OF_TIME }: Pick<RangeOptions, "from" | "to">): Span {
+  const window = { from: toMilliseconds(from, () => "`from`"), to: toMilliseconds(to, () => "`to`") };
   if (window.from > window.to)
     throw new KeymootError("INVALID_INPUT", "a time range must not end before it starts");
-  return window.from === window.to ? "preamble" : { times: window };
+  return window;
 }

@@ -12,27 +12,23 @@ import { completeKeys, openWithIdentityKey } from "../../wasm/keymoot.js";
 import { own, release } from "./buffers.ts";
 import { Handles } from "./handles.ts";
 
-/** The methods of `Core` that start an exchange with the servers, and what each finishes as. */
-export interface Outcomes {
+/** The methods of `Core` that start an exchange with the servers. */
+export type Protocol = {
+  [M in keyof Core]: Core[M] extends (...args: never[]) => Exchange ? M : never;
+}[keyof Core];
+
+interface FileSteps {
   sealBatch: SealedBatch;
   signManifest: Uint8Array;
   openNodes: Uint8Array[];
-  evaluateOprf: Uint8Array;
-  signBls: Uint8Array;
-  decryptElgamal: (Uint8Array | string)[];
-  openRows: (Records | string)[];
-  deriveLeft: Uint8Array[];
-  deriveRight: Uint8Array[];
-  deriveWhole: Uint8Array;
-  writeToIdentity: Uint8Array[];
-  readAsIdentity: Uint8Array;
-  wrapSecrets: Uint8Array[];
-  unwrapSecrets: (Uint8Array | string)[];
 }
+
+/** What an exchange finishes as. A protocol on lists says so itself, as a `ListProtocol`. */
+export type Outcome<P extends Protocol> = P extends keyof FileSteps ? FileSteps[P] : unknown;
 
 export interface Tasks {
   begin(
-    protocol: keyof Outcomes,
+    protocol: Protocol,
     args: unknown[],
     certificate: Uint8Array,
   ): { handle: number; request: Uint8Array; vouches: boolean };
