@@ -31,7 +31,15 @@ const FIELD = [
   "fp12_cyclotomic_square",
   "fp12_mul_by_line",
 ] as const;
-const POWERS = ["g1_table", "g1_small_table", "g2_table", "gt_table", "ristretto_table", "gt_pow"];
+const POWERS = [
+  "g1_table",
+  "g1_small_table",
+  "g1_affine_table",
+  "g2_table",
+  "gt_table",
+  "ristretto_table",
+  "gt_pow",
+];
 
 interface Subject {
   name: string;

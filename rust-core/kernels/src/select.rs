@@ -1,10 +1,11 @@
 //! Reading and writing one entry of a table by a secret index, touching every entry alike.
 
 use std::hint::black_box;
+use std::mem::MaybeUninit;
 use std::slice;
 
 /// The most entries that a table may have.
-const MAX_ENTRIES: usize = 65;
+const MAX_ENTRIES: usize = 64;
 
 /// A value that is nothing but 64-bit words.
 ///
@@ -17,10 +18,18 @@ pub unsafe trait Words: Copy {}
 unsafe impl<const N: usize> Words for [u64; N] {}
 
 /// `table[index]`.
+#[inline(always)]
 pub fn look_up<T: Words>(table: &[T], index: u32) -> T {
-    let mut chosen = table[0];
-    gather(words_mut(slice::from_mut(&mut chosen)), words(table), index);
-    chosen
+    let mut chosen = MaybeUninit::<T>::uninit();
+    // SAFETY: `T: Words`, and `gather` writes every word.
+    unsafe {
+        gather(
+            slice::from_raw_parts_mut(chosen.as_mut_ptr().cast(), size_of::<T>() / 8),
+            words(table),
+            index,
+        );
+        chosen.assume_init()
+    }
 }
 
 /// `table[index] = value`.
@@ -52,8 +61,8 @@ macro_rules! in_blocks {
 }
 
 #[inline(never)]
-fn gather(chosen: &mut [u64], table: &[u64], index: u32) {
-    fn pass<const W: usize>(chosen: &mut [u64], table: &[u64], masks: &[u64]) {
+fn gather(chosen: &mut [MaybeUninit<u64>], table: &[u64], index: u32) {
+    fn pass<const W: usize>(chosen: &mut [MaybeUninit<u64>], table: &[u64], masks: &[u64]) {
         let (blocks, table) = (chosen.as_chunks_mut::<W>().0, table.as_chunks::<W>().0);
         let stride = blocks.len();
         for (column, block) in blocks.iter_mut().enumerate() {
@@ -61,7 +70,7 @@ fn gather(chosen: &mut [u64], table: &[u64], index: u32) {
             for (entry, mask) in table.chunks_exact(stride).zip(masks) {
                 kept.iter_mut().zip(&entry[column]).for_each(|(kept, word)| *kept |= word & mask);
             }
-            *block = kept;
+            *block = kept.map(MaybeUninit::new);
         }
     }
     with_masks(table.len() / chosen.len(), index, |masks| {
@@ -84,7 +93,7 @@ fn scatter(table: &mut [u64], value: &[u64], index: u32) {
 /// All ones at `index`, and zero elsewhere. The compiler is kept from knowing that, or it might branch.
 #[inline(always)]
 fn with_masks(count: usize, index: u32, run: impl FnOnce(&[u64])) {
-    let mut masks = [std::mem::MaybeUninit::<u64>::uninit(); MAX_ENTRIES];
+    let mut masks = [MaybeUninit::<u64>::uninit(); MAX_ENTRIES];
     for (i, mask) in (0..).zip(&mut masks[..count]) {
         mask.write(((i64::from(i ^ index) - 1) >> 63) as u64);
     }
@@ -97,7 +106,7 @@ mod tests {
     use super::*;
 
     fn agrees_with_indexing<const N: usize>() {
-        let table: Vec<[u64; N]> = (0..65).map(|i| std::array::from_fn(|j| !((i << 8 | j) as u64))).collect();
+        let table: Vec<[u64; N]> = (0..64).map(|i| std::array::from_fn(|j| !((i << 8 | j) as u64))).collect();
         for index in 0..table.len() {
             assert_eq!(look_up(&table, index as u32), table[index]);
             let (mut stored, mut expected) = (table.clone(), table.clone());

@@ -15,11 +15,13 @@ use keymoot_field as _;
 
 /// Raises the generator of `$group` with the table for so many uses, which is built at the first call.
 macro_rules! by_table {
-    ($group:ty, $uses:expr, $exponent:expr) => {{
+    ($group:ty, $uses:expr, $exponent:expr) => {
+        by_table!($group, $uses, $exponent, 1)
+    };
+    ($group:ty, $uses:expr, $exponent:expr, $copies:expr) => {{
         static TABLE: LazyLock<Powers<$group>> = LazyLock::new(|| Powers::new(<$group>::generator(), $uses));
-        black_box(
-            TABLE.pow(&decode::<Secret<<$group as Group>::Scalar>>("", $exponent).expect("an exponent")),
-        )
+        let exponents = Vec::from_iter((0..$copies).map(|_| decode("", $exponent).expect("an exponent")));
+        black_box(TABLE.pow_all(&exponents))[0]
     }};
 }
 
@@ -28,6 +30,7 @@ fn respond(request: &[u8]) -> Vec<u8> {
     match str::from_utf8(header).expect("a header in UTF-8").trim_end_matches(" 1\n") {
         "g1_table" => _ = by_table!(G1, usize::MAX, exponent),
         "g1_small_table" => _ = by_table!(G1, G1::USES_TO_PAY_OFF, exponent),
+        "g1_affine_table" => _ = by_table!(G1, usize::MAX, exponent, 48),
         "g2_table" => _ = by_table!(G2, usize::MAX, exponent),
         "gt_table" => _ = by_table!(Gt, usize::MAX, exponent),
         "ristretto_table" => _ = by_table!(Ristretto, usize::MAX, exponent),

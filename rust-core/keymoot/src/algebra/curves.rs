@@ -4,13 +4,16 @@ use std::{io, mem, ops};
 
 use blst::MultiPoint as _;
 use blstrs::Scalar;
+use ff::Field;
 use group::Group as _;
-use subtle::{Choice, ConditionallySelectable};
 
-use super::fixed_base::{Reused, Tabulate};
-use super::{Group, not_an_element, product_of_powers, vartime_product};
+use super::fixed_base::{Factors, Reused, Tabulate, one_by_one};
+use super::{Group, Secret, affine, not_an_element, product_of_powers, vartime_product};
 use crate::codec::{Decode, Encode};
 use crate::hash::Domain;
+
+/// For fewer, the division costs more than affine sums save.
+const SUMS_TO_SHARE_A_DIVISION: usize = 48;
 
 macro_rules! curve {
     ($(#[$doc:meta])* $name:ident, $len:literal, $projective:ty, $affine:ty, $affines:ty, $suite:literal, $product:path) => {
@@ -49,6 +52,16 @@ macro_rules! curve {
                 };
                 <$affines>::from(&raw).as_slice().iter().map(wrap).collect()
             }
+
+            fn to_entry(point: $affine) -> [u64; $len / 4] {
+                // SAFETY: an affine point is two coordinates of plain limbs, with no padding.
+                unsafe { mem::transmute(point) }
+            }
+
+            fn from_entry(entry: &[u64; $len / 4]) -> $affine {
+                // SAFETY: as above, and every entry was made from a point.
+                unsafe { mem::transmute(*entry) }
+            }
         }
 
         impl Group for $name {
@@ -75,8 +88,7 @@ macro_rules! curve {
             }
 
             fn generator_pow(exponent: &Scalar) -> Self {
-                thread_local!(static POWERS: Reused<$name> = Reused::default());
-                POWERS.with(|powers| powers.pow(Self::generator(), exponent))
+                Self::generator_pow_all(&[Secret::new(*exponent)])[0]
             }
 
             fn vartime_product(bases: &[Self], exponents: &[Scalar]) -> Self {
@@ -101,17 +113,34 @@ macro_rules! curve {
             const USES_TO_PAY_OFF: usize = 10;
 
             fn entries(elements: &[Self]) -> Vec<Self::Entry> {
-                // SAFETY: an affine point is two coordinates of plain limbs, with no padding.
-                let words = |point| unsafe { mem::transmute::<$affine, Self::Entry>(point) };
-                Self::normalize(elements).into_iter().map(words).collect()
+                Self::normalize(elements).into_iter().map(Self::to_entry).collect()
             }
 
-            fn mul_entry(&mut self, entry: &Self::Entry, inverted: Choice) {
-                // SAFETY: as above, and every entry was made from a point.
-                let point = unsafe { mem::transmute::<Self::Entry, $affine>(*entry) };
-                // Negate both ways by hand: blstrs branches on whether the point is the identity.
-                let y = ConditionallySelectable::conditional_select(&point.y(), &-point.y(), inverted);
-                self.0 += <$affine>::from_raw_unchecked(point.x(), y, false);
+            fn invert_entry(entry: &Self::Entry) -> Self::Entry {
+                // By hand, since blstrs branches on whether the point is the identity.
+                let point = Self::from_entry(entry);
+                Self::to_entry(<$affine>::from_raw_unchecked(point.x(), -point.y(), false))
+            }
+
+            fn mul_entry(&mut self, entry: &Self::Entry) {
+                self.0 += Self::from_entry(entry);
+            }
+
+            fn products(rows: usize, count: usize, factors: Factors<Self>) -> Vec<Self> {
+                if count < SUMS_TO_SHARE_A_DIVISION {
+                    return one_by_one(rows, count, factors);
+                }
+                let coordinates = |i, j| {
+                    let point = Self::from_entry(&factors(i, j));
+                    [point.x(), point.y()]
+                };
+                let point = |[x, y]: [_; 2]| Self(<$projective>::from_raw_unchecked(x, y, Field::ONE));
+                affine::sums(rows, count, &coordinates).into_iter().map(point).collect()
+            }
+
+            fn generator_pow_all(exponents: &[Secret<Scalar>]) -> Vec<Self> {
+                thread_local!(static POWERS: Reused<$name> = Reused::default());
+                POWERS.with(|powers| powers.pow_all(Self::generator(), exponents))
             }
         }
 

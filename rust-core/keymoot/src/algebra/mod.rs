@@ -1,5 +1,6 @@
 //! Groups of prime order, written multiplicatively.
 
+mod affine;
 mod both;
 mod curves;
 mod fixed_base;

@@ -7,7 +7,6 @@ use std::{io, mem, ops};
 
 use blst::{blst_fp, blst_fp6, blst_fp12};
 use blstrs::{G1Affine, G2Affine, Scalar};
-use subtle::{Choice, ConditionallySelectable};
 
 use super::fixed_base::{Tabulate, windowed_pow};
 use super::{G1, G2, Group, not_an_element};
@@ -135,14 +134,12 @@ impl Tabulate for Gt {
         elements.iter().map(|element| element.words()).collect()
     }
 
-    fn mul_entry(&mut self, entry: &Self::Entry, inverted: Choice) {
-        let mut factor = *entry;
-        let inverse = Self::from_words(factor).invert().words();
-        // Conjugation changes only the second half.
-        for (word, other) in factor[36..].iter_mut().zip(&inverse[36..]) {
-            word.conditional_assign(other, inverted);
-        }
-        self.0 *= Self::from_words(factor).0;
+    fn invert_entry(entry: &Self::Entry) -> Self::Entry {
+        Self::from_words(*entry).invert().words()
+    }
+
+    fn mul_entry(&mut self, entry: &Self::Entry) {
+        self.0 *= Self::from_words(*entry).0;
     }
 }
 

@@ -7,12 +7,11 @@ use curve25519_dalek::constants::RISTRETTO_BASEPOINT_POINT;
 use curve25519_dalek::ristretto::{CompressedRistretto, RistrettoPoint};
 use curve25519_dalek::traits::Identity;
 use ff::PrimeField;
-use keymoot_kernels::{Words, look_up};
+use keymoot_kernels::Words;
 use sha2::{Digest as _, Sha512};
-use subtle::Choice;
 
 use super::fixed_base::{Reused, Tabulate};
-use super::{Exponent, Group, not_an_element};
+use super::{Exponent, Group, Secret, not_an_element};
 use crate::codec::{Decode, Encode};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -40,7 +39,7 @@ impl Ristretto {
     /// The encodings of `base^exponent` for each base, none of which may be the identity. Squares can
     /// be encoded together without square roots, so this raises to half the exponent.
     pub fn encode_powers(bases: &[Self], exponent: &Scalar) -> Vec<[u8; Self::LEN]> {
-        let half = super::Secret::new(exponent * Scalar::TWO_INV);
+        let half = Secret::new(exponent * Scalar::TWO_INV);
         let roots: Vec<RistrettoPoint> = bases.iter().map(|base| base.pow(&half).0).collect();
         RistrettoPoint::double_and_compress_batch(&roots).iter().map(|point| point.0).collect()
     }
@@ -70,8 +69,7 @@ impl Group for Ristretto {
     }
 
     fn generator_pow(exponent: &Scalar) -> Self {
-        thread_local!(static POWERS: Reused<Ristretto> = Reused::default());
-        POWERS.with(|powers| powers.pow(Self::generator(), exponent))
+        Self::generator_pow_all(&[Secret::new(*exponent)])[0]
     }
 }
 
@@ -96,8 +94,17 @@ impl Tabulate for Ristretto {
         elements.to_vec()
     }
 
-    fn mul_entry(&mut self, entry: &Self, inverted: Choice) {
-        self.0 += look_up(&[*entry, entry.invert()], inverted.unwrap_u8().into()).0;
+    fn invert_entry(entry: &Self) -> Self {
+        entry.invert()
+    }
+
+    fn mul_entry(&mut self, entry: &Self) {
+        self.0 += &entry.0;
+    }
+
+    fn generator_pow_all(exponents: &[Secret<Scalar>]) -> Vec<Self> {
+        thread_local!(static POWERS: Reused<Ristretto> = Reused::default());
+        POWERS.with(|powers| powers.pow_all(Self::generator(), exponents))
     }
 }
 

@@ -41,15 +41,12 @@ fn scalars<const N: usize>() -> [Scalar; N] {
     std::array::from_fn(|_| Scalar::random(&mut *rng))
 }
 
-/// Random exponents, the extremes, and those whose every digit is at the edge of a carry.
+/// Random exponents, the extremes, and those whose every digit is the least or the greatest of its sign.
 fn exponents(window: u32) -> Vec<Scalar> {
-    let repeat = |digit: u64| {
-        (0..254 / window).fold(Scalar::ZERO, |sum, _| sum * Scalar::from(1 << window) + Scalar::from(digit))
-    };
-    let half = 1 << (window - 1);
-    let ones = Scalar::from(2).pow_vartime([254]) - Scalar::ONE;
-    let edges = [Scalar::ZERO, Scalar::ONE, -Scalar::ONE, ones];
-    [&edges[..], &[half - 1, half, half + 1, 2 * half - 1].map(repeat), &scalars::<2>()].concat()
+    let radix = Scalar::from(1 << window);
+    let ones = (0..255u32.div_ceil(window)).fold(Scalar::ZERO, |sum, _| sum * radix + Scalar::ONE);
+    let edges = [Scalar::ONE, Scalar::from(2), ones, ones * (radix - Scalar::ONE)];
+    [&[Scalar::ZERO][..], &edges, &edges.map(|edge| -edge), &scalars::<2>()].concat()
 }
 
 fn group_laws<G: Group<Scalar = Scalar> + Debug>() {
@@ -72,8 +69,11 @@ fn tables_agree_with_pow<G: Tabulate<Scalar = Scalar> + Debug>() {
     let base = G::generator().pow(&scalars::<1>()[0]);
     for (uses, window) in [(0, 3), (G::USES_TO_PAY_OFF, 3), (64, 4), (128, 5), (256, 6), (usize::MAX, 7)] {
         let powers = Powers::new(base, uses);
-        for exponent in exponents(window) {
-            assert_eq!(powers.pow(&exponent), base.pow(&exponent), "{uses} uses, {exponent:?}");
+        let expected = Vec::from_iter(exponents(window).iter().map(|exponent| base.pow(exponent)));
+        // A few, enough to share divisions, and more than go through the table together.
+        for copies in if window == 7 { &[1, 5, 24][..] } else { &[1, 5] } {
+            let exponents = Vec::from_iter(exponents(window).repeat(*copies).into_iter().map(Secret::new));
+            assert_eq!(powers.pow_all(&exponents), expected.repeat(*copies), "{uses} uses, {copies} copies");
         }
     }
 }

@@ -4,7 +4,7 @@ use std::cell::OnceCell;
 
 use super::oprf::Mode;
 use crate::Result;
-use crate::algebra::{Both, G1, G2, Reused, Ristretto, Tabulate};
+use crate::algebra::{Both, G1, G2, Reused, Ristretto, Secret, Tabulate};
 use crate::codec::{Decode, Encode};
 use crate::keys::{Key, PublicPart};
 use crate::shamir::Sharing;
@@ -25,9 +25,9 @@ impl<G: Tabulate> From<Sharing<G>> for Pinned<G> {
 }
 
 impl<G: Tabulate> Pinned<G> {
-    /// `(g^K)^exponent`, in constant time.
-    pub(super) fn pow(&self, exponent: &G::Scalar) -> G {
-        self.powers.pow(self.sharing.public_key(), exponent)
+    /// `(g^K)^exponent` for each, in constant time.
+    pub(super) fn pow_all(&self, exponents: &[Secret<G::Scalar>]) -> Vec<G> {
+        self.powers.pow_all(self.sharing.public_key(), exponents)
     }
 }
 

@@ -21,7 +21,7 @@ impl<G: Tabulate + Words> Umsep<G> {
     /// Gives `L_0 ..= L_m`, which are uniform and independent whatever the inputs.
     pub fn blind(inputs: &[G], rng: &mut Rng) -> (Box<dyn Blinding<G>>, Vec<G>) {
         let r: Vec<Secret<G::Scalar>> = inputs.iter().map(|_| Secret::random(rng)).collect();
-        let mut l: Vec<G> = inputs.iter().zip(&r).map(|(x, r)| *x * G::generator_pow(r)).collect();
+        let mut l: Vec<G> = inputs.iter().zip(G::generator_pow_all(&r)).map(|(x, g_r)| *x * g_r).collect();
         let this = Self { r, d: ShortExponents::random(inputs.len(), rng), s: Secret::random(rng) };
         l.insert(0, this.check_element(&l));
         (Box::new(this), l)
@@ -46,6 +46,6 @@ impl<G: Tabulate + Words> Blinding<G> for Umsep<G> {
     }
 
     fn unblind(&self, y: Vec<G>, key: &Pinned<G>) -> Vec<G> {
-        y[1..].iter().zip(&self.r).map(|(y, r)| *y * key.pow(r).invert()).collect()
+        y[1..].iter().zip(key.pow_all(&self.r)).map(|(y, g_kr)| *y * g_kr.invert()).collect()
     }
 }

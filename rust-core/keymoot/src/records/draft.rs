@@ -7,7 +7,7 @@ use super::query::{SealAnswer, SealBases, Step};
 use super::seal;
 use super::unsealed::{SealedBatch, Unsealed};
 use crate::Result;
-use crate::algebra::{G1, G2, Group, Gt, Powers, Scalar, Secret};
+use crate::algebra::{G1, G2, Group, Gt, Powers, Scalar, Secret, Tabulate};
 use crate::exchange::{Answers, Protocol};
 use crate::hash::Hasher;
 use crate::random::Rng;
@@ -29,7 +29,7 @@ impl Draft {
         let mut rs = Vec::new();
         let big_rs = |seals, rng: &mut Rng| {
             rs.extend((0..seals).map(|_| Secret::random(rng)));
-            G2::encode_all(&Vec::from_iter(rs.iter().map(|r| G2::generator_pow(r))))
+            G2::encode_all(&G2::generator_pow_all(&rs))
         };
         let batch = Unsealed::new(file, plain, None, big_rs, rng)?;
         Ok(Self { bases: SealBases::new(batch.file.header(), &batch.header), batch, rs })
@@ -46,8 +46,8 @@ impl Draft {
                 _ => (slot..slot + 1, 0),
             };
             let p = Powers::new(id.node_point(node), seals.len());
-            for seal in seals {
-                values[seal * openers + column] = p.pow(&self.rs[seal]);
+            for (seal, s) in seals.clone().zip(p.pow_all(&self.rs[seals])) {
+                values[seal * openers + column] = s;
             }
         }
         values
@@ -79,10 +79,9 @@ impl Protocol for Draft {
     /// The writer needs no pairing for a seal, since `e(z, R) = e(z, g2)^r`.
     fn finish(self, (paired, receipt): (Gt, G1)) -> Result<SealedBatch> {
         let s_values = G1::encode_all(&self.s_values());
-        let paired = Powers::new(paired, self.rs.len());
+        let shared = Powers::new(paired, self.rs.len()).pow_all(&self.rs);
         Ok(self.batch.seal(receipt, |Unsealed { id, layout, seeds, .. }, slot| {
-            let masked = seal::mask(&paired.pow(&self.rs[slot]), *id, layout.tree.nodes[slot].position)
-                .xor(&seeds[slot]);
+            let masked = seal::mask(&shared[slot], *id, layout.tree.nodes[slot].position).xor(&seeds[slot]);
             let openers = usize::from(layout.openers);
             [&masked.0, s_values[slot * openers..][..openers].as_flattened()].concat()
         }))
