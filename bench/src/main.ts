@@ -6,7 +6,7 @@ import { resolve } from "node:path";
 import { parseArgs } from "node:util";
 import { access } from "./cases/access.ts";
 import { browser, browserMemory } from "./cases/browser.ts";
-import { aes, circuits } from "./cases/circuits.ts";
+import { aes, circuits, circuitsAt24 } from "./cases/circuits.ts";
 import { commandMemory, commandSpeed } from "./cases/command.ts";
 import { gladius, gladiusBrowser, gladiusFar, gladiusOtherSets } from "./cases/gladius.ts";
 import { oprf, oprfTables } from "./cases/oprf.ts";
@@ -14,7 +14,7 @@ import { pairing } from "./cases/pairing.ts";
 import { latency, records, threads } from "./cases/records.ts";
 import { schemes } from "./cases/schemes.ts";
 import { soak } from "./cases/soak.ts";
-import { clusters, sweep } from "./cases/sweep.ts";
+import { clusters, million, sweep } from "./cases/sweep.ts";
 import { timing } from "./cases/timing.ts";
 import { chartOf } from "./lib/chart.ts";
 import { BenchCluster } from "./lib/cluster.ts";
@@ -46,10 +46,12 @@ const LONG: Cases = {
   browser,
   "browser-memory": browserMemory,
   circuits,
+  "circuits-24": circuitsAt24,
   "gladius-far": gladiusFar,
   "gladius-sets": gladiusOtherSets,
   "gladius-browser": gladiusBrowser,
   sweep,
+  million,
   clusters,
   soak: () => soak(),
   timing,

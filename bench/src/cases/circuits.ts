@@ -5,7 +5,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { Keymoot } from "@keymoot/sdk";
 import { BenchCluster } from "../lib/cluster.ts";
 import { empAesMs } from "../lib/emp.ts";
-import { cpuOfAll, measure, median, samples } from "../lib/measure.ts";
+import { cpuOfAll, measure, median, samples, wallMs } from "../lib/measure.ts";
 import { atMost, plain, type Row } from "../lib/row.ts";
 import { type Meter, withMeter } from "../lib/traffic.ts";
 import { nativePairingMs } from "../lib/unit.ts";
@@ -63,6 +63,29 @@ export async function circuits(): Promise<Row[]> {
   return rows;
 }
 
+/** One run each at 16-of-24. The first call also opens the sitting, and neither finds much in the pool. */
+export function circuitsAt24(): Promise<Row[]> {
+  return withMeter({ threshold: 16, servers: 24 }, async (cluster, meter) => {
+    const [kms, rows] = [await cluster.connect(), [] as Row[]];
+    for (const f of FUNCTIONS) {
+      const steps = {
+        Setup: () => kms.admin.createKey(`${f.kind}-0`, f.kind, f.options),
+        "first call": () => evaluate(kms, f, 1),
+        "next call": () => evaluate(kms, f, 1),
+      };
+      for (const [step, action] of Object.entries(steps)) {
+        const name = `${f.name} 16-of-24, ${step}`;
+        const { bytes } = await meter(["create", "open", "fill", "serve"], async () =>
+          rows.push(plain(name, await wallMs(action), "ms")),
+        );
+        rows.push(plain(name, bytes / 1e6, "MB"));
+      }
+      await rested(cluster);
+    }
+    return rows;
+  });
+}
+
 async function costsOf(f: Subject, cluster: BenchCluster, meter: Meter): Promise<Row[]> {
   const kms = await cluster.connect();
   const rows: Row[] = [];
@@ -72,9 +95,7 @@ async function costsOf(f: Subject, cluster: BenchCluster, meter: Meter): Promise
       await rested(cluster);
       let ms = 0;
       const traffic = await meter([work], async () => {
-        const start = performance.now();
-        await action(run);
-        ms = performance.now() - start;
+        ms = await wallMs(() => action(run));
       });
       runs.push({ ms, rounds: traffic.rounds, kB: traffic.bytes / 1000 });
     }

@@ -6,7 +6,7 @@ import { join } from "node:path";
 import { pipeline } from "node:stream/promises";
 import { setTimeout as sleep } from "node:timers/promises";
 import { type Consumer, KEYMOOT, runNode, type Setting } from "../lib/command.ts";
-import type { Row } from "../lib/row.ts";
+import { atLeast, atMost, type Row } from "../lib/row.ts";
 
 const RECORD_BYTES = 256;
 const RECORDS_A_SECOND = 1000;
@@ -19,20 +19,8 @@ export async function commandSpeed(setting: Setting): Promise<Row[]> {
   return (["encrypt", "decrypt"] as const).flatMap((way) => {
     const [rate, ratio] = [count / large[way], large[way] / small[way]];
     return [
-      {
-        name: `command ${way}, timed CSV`,
-        value: rate,
-        unit: "records/s",
-        target: 100_000,
-        met: rate >= 100_000,
-      },
-      {
-        name: `command ${way}, time at ten times the size`,
-        value: ratio,
-        unit: "x",
-        target: 11,
-        met: ratio <= 11,
-      },
+      atLeast(`command ${way}, timed CSV`, rate, "records/s", 100_000),
+      atMost(`command ${way}, time at ten times the size`, ratio, "x", 11),
     ];
   });
 }
@@ -49,7 +37,7 @@ export async function commandMemory(
   const measure = async (name: string, args: string[], consumer?: Consumer): Promise<number> => {
     const { written } = await runNode(setting, ["--require", probe, KEYMOOT, ...args], consumer);
     const value = (Number(await readFile(peak, "utf8")) * 1024) / 1e6;
-    rows.push({ name: `command ${name}, peak memory`, value, unit: "MB", target: 300, met: value <= 300 });
+    rows.push(atMost(`command ${name}, peak memory`, value, "MB", 300));
     return written;
   };
   try {

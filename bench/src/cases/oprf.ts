@@ -5,7 +5,7 @@ import { CryptoNoble } from "@cloudflare/voprf-ts/crypto-noble";
 import { verifyBlsBatch } from "@keymoot/sdk";
 import { ristretto255_oprf as noble } from "@noble/curves/ed25519.js";
 import { BenchCluster } from "../lib/cluster.ts";
-import { measure, samples } from "../lib/measure.ts";
+import { measure, samples, wallMs } from "../lib/measure.ts";
 import { atMost, plain, type Row } from "../lib/row.ts";
 import { nativePairingMs } from "../lib/unit.ts";
 
@@ -75,15 +75,8 @@ export async function oprfTables(): Promise<Row[]> {
         const inputs = samples(count, 32);
         for (const check of ["msep", "umsep"] as const) {
           await key.evaluate(inputs.slice(0, 1024), { check });
-          const start = performance.now();
-          await key.evaluate(inputs, { check });
-          rows.push(
-            plain(
-              `OPRF ${check.toUpperCase()}, ${count} inputs, ${servers} servers, ${delay} ms delay`,
-              performance.now() - start,
-              "ms",
-            ),
-          );
+          const name = `OPRF ${check.toUpperCase()}, ${count} inputs, ${servers} servers, ${delay} ms delay`;
+          rows.push(plain(name, await wallMs(() => key.evaluate(inputs, { check })), "ms"));
         }
       }
     });

@@ -1,18 +1,12 @@
 // Many clients, while the servers are killed and restarted in turn. Every result is checked.
 
-import { type ChildProcess, execFileSync, fork } from "node:child_process";
-import { once } from "node:events";
-import { createRequire } from "node:module";
-import { dirname, join } from "node:path";
+import { type ChildProcess, execFileSync } from "node:child_process";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Keymoot } from "@keymoot/sdk";
 import { BenchCluster } from "../lib/cluster.ts";
-import type { Row } from "../lib/row.ts";
+import { killAll, restart } from "../lib/restart.ts";
+import { plain, type Row } from "../lib/row.ts";
 
-const KEYMOOT = join(
-  dirname(createRequire(import.meta.url).resolve("@keymoot/server/package.json")),
-  "bin/keymoot.js",
-);
 const CLIENTS = 200;
 
 /** Each server is down for one phase and up for the next. Then all stay up, for the memory to be compared. */
@@ -56,40 +50,20 @@ export function soak(phaseMs = 5000): Promise<Row[]> {
     } finally {
       running = false;
       await load;
-      await Promise.all(restarted.map((child) => child.kill("SIGKILL") && once(child, "exit")));
+      await killAll(restarted);
     }
 
     const seconds = (performance.now() - start) / 1000;
     const p99 = latencies.sort((a, b) => a - b)[Math.floor(latencies.length * 0.99)];
     const [before = 0, after = 0] = memory;
     return [
-      { name: `soak, ${CLIENTS} clients`, value: latencies.length / seconds, unit: "requests/s" },
-      { name: "soak, p99", value: Number(p99), unit: "ms" },
-      { name: "soak, failed", value: failed, unit: "requests" },
-      { name: "soak, wrong", value: wrong, unit: "requests" },
-      { name: "soak, servers' memory", value: after, unit: "MiB" },
-      { name: "soak, memory growth", value: after / before, unit: "times" },
+      plain(`soak, ${CLIENTS} clients`, latencies.length / seconds, "requests/s"),
+      plain("soak, p99", Number(p99), "ms"),
+      plain("soak, failed", failed, "requests"),
+      plain("soak, wrong", wrong, "requests"),
+      plain("soak, servers' memory", after, "MiB"),
+      plain("soak, memory growth", after / before, "times"),
     ];
-  });
-}
-
-function restart(dir: string, id: number): Promise<ChildProcess> {
-  const place = [
-    "--cluster",
-    "cluster.json",
-    "--identity",
-    `secrets/server-${id}.identity`,
-    "--dir",
-    `servers/${id}`,
-  ];
-  const child = fork(KEYMOOT, ["server", "start", ...place], {
-    cwd: dir,
-    execArgv: [],
-    stdio: ["ignore", "ignore", "ignore", "ipc"],
-  });
-  return new Promise((resolve, reject) => {
-    child.once("message", () => resolve(child));
-    child.once("exit", () => reject(new Error(`server ${id} did not start again`)));
   });
 }
 

@@ -1,12 +1,9 @@
 // Every operation through every interface, on sizes that nothing was tuned to. One run each, in wall time.
 
-import type { Kind } from "@keymoot/sdk";
-import * as sdk from "@keymoot/sdk";
-import { openSdkPage } from "../../../e2e/harness/sdk-page.ts";
 import { BenchCluster } from "../lib/cluster.ts";
-import { settingOf } from "../lib/command.ts";
-import { timeFileCommands, timeValueCommands } from "../lib/command-jobs.ts";
-import { type FileJob, type Times, timeFiles, timeValues, type ValueJob } from "../lib/jobs.ts";
+import { throughEachInterface } from "../lib/interfaces.ts";
+import type { FileJob } from "../lib/jobs.ts";
+import { wallMs } from "../lib/measure.ts";
 import { plain, type Row } from "../lib/row.ts";
 
 const FILES: FileJob[] = [
@@ -35,61 +32,22 @@ const MANY = {
 };
 const KINDS = Object.keys(MANY) as (keyof typeof MANY)[];
 
-function describeFile({ scheme, count, bytes, rate, shuffled }: FileJob): string {
-  return `${scheme}, ${count} of ${bytes} B${rate ? `, ${rate}/s` : ""}${shuffled ? ", shuffled" : ""}`;
-}
+const ONE_OF_EACH = KINDS.map((kind) => ({ kind, count: 1 }));
 
-function describeValue({ kind, count }: ValueJob): string {
-  return `${kind}, ${count}`;
-}
-
-function rowsOf<Job>(where: string, jobs: Job[], describe: (job: Job) => string, times: Times[]): Row[] {
-  return jobs.flatMap((job, i) =>
-    Object.entries(times[i] ?? {}).map(([operation, ms]) =>
-      plain(`${where}: ${describe(job)}: ${operation}`, ms, "ms"),
-    ),
+export function sweep(): Promise<Row[]> {
+  const values = KINDS.flatMap((kind) => [1, MANY[kind]].map((count) => ({ kind, count })));
+  return BenchCluster.run({ kinds: KINDS }, (cluster) =>
+    throughEachInterface(cluster, { files: FILES, values }),
   );
 }
 
-async function inTurn<Job>(jobs: Job[], time: (job: Job) => Promise<Times>): Promise<Times[]> {
-  const times: Times[] = [];
-  for (const job of jobs) times.push(await time(job));
-  return times;
+/** The costliest file: its records are out of order, so each gets a leaf. */
+export function million(): Promise<Row[]> {
+  const files: FileJob[] = [{ scheme: "keytree", count: 1_000_003, bytes: 91, rate: 2300, shuffled: true }];
+  return BenchCluster.run({}, (cluster) => throughEachInterface(cluster, { files, values: [] }));
 }
 
-export function sweep(): Promise<Row[]> {
-  return BenchCluster.run({ kinds: KINDS }, async ({ login, dir }) => {
-    const values = KINDS.flatMap((kind) => [1, MANY[kind]].map((count) => ({ kind, count })));
-    const rows = [
-      ...rowsOf("Node", FILES, describeFile, await timeFiles(sdk, { login, jobs: FILES })),
-      ...rowsOf("Node", values, describeValue, await timeValues(sdk, { login, jobs: values })),
-      ...rowsOf(
-        "command",
-        FILES,
-        describeFile,
-        await inTurn(FILES, (job) => timeFileCommands(settingOf(dir), job)),
-      ),
-      ...rowsOf(
-        "command",
-        values,
-        describeValue,
-        await inTurn(values, (job) => timeValueCommands(settingOf(dir), job)),
-      ),
-    ];
-    const tab = await openSdkPage();
-    try {
-      return [
-        ...rows,
-        ...rowsOf("Chromium", FILES, describeFile, await tab.evaluate(timeFiles, { login, jobs: FILES })),
-        ...rowsOf("Chromium", values, describeValue, await tab.evaluate(timeValues, { login, jobs: values })),
-      ];
-    } finally {
-      await tab.close();
-    }
-  });
-}
-
-/** Key generation and small calls in Node, as the cluster grows and the client moves away. */
+/** Key generation and small calls, as the cluster grows and the client moves away. */
 export async function clusters(): Promise<Row[]> {
   const rows: Row[] = [];
   for (const [threshold, servers] of [
@@ -99,23 +57,15 @@ export async function clusters(): Promise<Row[]> {
   ] as const) {
     await BenchCluster.run({ threshold, servers }, async (cluster) => {
       const [shape, { admin }] = [`${threshold}-of-${servers}`, await cluster.connect()];
-      const kinds: Kind[] = KINDS.filter((kind) => servers < 24 || MANY[kind] > 100);
-      for (const kind of ["records", ...kinds] as const) {
-        const start = performance.now();
-        await admin.createKey(kind, kind);
-        rows.push(plain(`${shape}: ${kind}: generate`, performance.now() - start, "ms"));
-      }
-      const [files, values] = [FILES.slice(0, 2), kinds.map((kind) => ({ kind, count: 1 }))];
-      for (const delay of [0, 100]) {
-        const login = {
-          ...cluster.login,
-          cluster: delay ? await cluster.delayed(delay) : cluster.login.cluster,
-        };
-        const where = `${shape}, ${delay} ms away`;
+      // Gladius cannot have so many, and the circuits there have a case of their own.
+      const values = ONE_OF_EACH.filter(({ kind }) => servers < 24 || MANY[kind] > 100);
+      for (const kind of ["records", ...values.map(({ kind }) => kind)] as const)
         rows.push(
-          ...rowsOf(where, files, describeFile, await timeFiles(sdk, { login, jobs: files })),
-          ...rowsOf(where, values, describeValue, await timeValues(sdk, { login, jobs: values })),
+          plain(`${shape}: ${kind}: generate`, await wallMs(() => admin.createKey(kind, kind)), "ms"),
         );
+      for (const delayMs of [0, 100]) {
+        for (const row of await throughEachInterface(cluster, { files: FILES.slice(0, 1), values, delayMs }))
+          rows.push({ ...row, name: `${shape}, ${delayMs} ms away, ${row.name}` });
       }
     });
   }

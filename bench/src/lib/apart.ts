@@ -1,9 +1,8 @@
-import { type ChildProcess, fork } from "node:child_process";
-import { once } from "node:events";
+import type { ChildProcess } from "node:child_process";
 import { writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import type { BenchCluster } from "./cluster.ts";
-import { KEYMOOT } from "./command.ts";
+import { killAll, restart } from "./restart.ts";
 
 /** Runs the cluster's servers again, with `roundTripMs` between any two. A client still reaches them at once. */
 export async function withServersApart<T>(
@@ -16,18 +15,11 @@ export async function withServersApart<T>(
   const children: ChildProcess[] = [];
   try {
     for (const { id, url } of cluster.dev.cluster.servers) {
-      const place = `--cluster apart.json --identity secrets/server-${id}.identity --dir servers/${id}`;
-      const line = `server start ${place} --listen ${new URL(url).host} --metrics ${metrics[id - 1]}`;
-      const child = fork(KEYMOOT, line.split(" "), {
-        cwd: cluster.dir,
-        stdio: ["ignore", "ignore", "ignore", "ipc"],
-      });
-      children.push(child);
-      const failed = once(child, "exit").then(() => Promise.reject(new Error(`server ${id} ended`)));
-      await Promise.race([once(child, "message"), failed]);
+      const flags = `--cluster apart.json --listen ${new URL(url).host} --metrics ${metrics[id - 1]}`;
+      children.push(await restart(cluster.dir, id, flags));
     }
     return await use();
   } finally {
-    await Promise.all(children.map((child) => child.kill("SIGKILL") && once(child, "exit")));
+    await killAll(children);
   }
 }

@@ -16,9 +16,10 @@ export async function timeFileCommands(
   setting: Setting,
   { scheme, count, bytes, rate, shuffled }: FileJob,
 ): Promise<Times> {
+  const at = (ms: number): string => new Date(1.8e12 + ms).toISOString();
   const row = (i: number): string => {
     const place = shuffled ? (i * 7919) % count : i;
-    return (rate ? `${new Date(1.8e12 + (1000 * place) / rate).toISOString()},` : "").padEnd(bytes, "x");
+    return (rate ? `${at((1000 * place) / rate)},` : "").padEnd(bytes, "x");
   };
   const rows = Array.from({ length: count }, (_, i) => `${row(i)}\n`);
   await writeFile(join(setting.dir, "rows"), (rate ? "time,memo\n" : "") + rows.join(""));
@@ -31,6 +32,9 @@ export async function timeFileCommands(
       setting,
       `decrypt rows.km --range ${Math.floor(count / 7)}:${Math.ceil(count * 0.47)}`,
     ),
+    ...(rate && {
+      "decrypt two seconds": await ms(setting, `decrypt rows.km --from ${at(3000)} --to ${at(5000)}`),
+    }),
   };
 }
 

@@ -16,10 +16,10 @@ export interface Setting {
 }
 
 /** For the cluster in a development folder. */
-export function settingOf(dir: string): Setting {
+export function settingOf(dir: string, description = "cluster.json"): Setting {
   return {
     dir,
-    env: { KEYMOOT_CLUSTER: join(dir, "cluster.json"), KEYMOOT_IDENTITY: join(dir, "admin.identity") },
+    env: { KEYMOOT_CLUSTER: join(dir, description), KEYMOOT_IDENTITY: join(dir, "admin.identity") },
   };
 }
 

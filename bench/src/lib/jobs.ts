@@ -1,6 +1,6 @@
 // Every operation, timed through the SDK. These functions also run inside a page, so each stands alone.
 
-import type { ConnectOptions, Kind, Scheme } from "@keymoot/sdk";
+import type { ConnectOptions, DecryptOptions, Kind, Scheme } from "@keymoot/sdk";
 import type { Sdk } from "../../../e2e/harness/sdk-page.ts";
 
 export interface FileJob {
@@ -35,19 +35,29 @@ export async function timeFiles(sdk: Sdk, { login, jobs }: Given<FileJob>): Prom
     const time = rate
       ? (_: unknown, i: number) => 1.8e12 + Math.floor((1000 * (shuffled ? (i * 7919) % count : i)) / rate)
       : undefined;
-    const range: [number, number] = [Math.floor(count / 7), Math.ceil(count * 0.47)];
-    const read = async (file: Uint8Array, [first, end]: [number, number]): Promise<number> => {
+    const [first, end] = [Math.floor(count / 7), Math.ceil(count * 0.47)];
+    const read = async (file: Uint8Array, expected: number, options?: DecryptOptions): Promise<number> => {
       const start = performance.now();
       let seen = 0;
-      for await (const _ of key.decrypt(file, { range: [first, end] })) seen++;
-      if (seen !== end - first) throw new Error(`read ${seen} records of ${end - first}`);
+      for await (const _ of key.decrypt(file, options)) seen++;
+      if (seen !== expected) throw new Error(`read ${seen} records of ${expected}`);
       return performance.now() - start;
     };
-    await read(await key.encrypt(["warm"], { scheme }), [0, 1]);
+    await read(await key.encrypt(["warm"], { scheme }), 1);
     const start = performance.now();
     const file = await key.encrypt(rows, { scheme, time });
     const encrypt = performance.now() - start;
-    all.push({ encrypt, decrypt: await read(file, [0, count]), "decrypt a third": await read(file, range) });
+    all.push({
+      encrypt,
+      decrypt: await read(file, count),
+      "decrypt a third": await read(file, end - first, { range: [first, end] }),
+      ...(rate && {
+        "decrypt two seconds": await read(file, 2 * rate, {
+          from: new Date(1.8e12 + 3000),
+          to: new Date(1.8e12 + 5000),
+        }),
+      }),
+    });
   }
   kms.close();
   return all;

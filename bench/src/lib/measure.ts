@@ -32,6 +32,13 @@ export async function measure(work: () => unknown, pids: number[] = [], runs = 5
   return { wall: middle("wall"), client: middle("client"), servers: middle("servers") };
 }
 
+/** Of one run, with no warming up. */
+export async function wallMs(work: () => unknown): Promise<number> {
+  const start = performance.now();
+  await work();
+  return performance.now() - start;
+}
+
 export function median(values: number[]): number {
   return values.toSorted((a, b) => a - b)[values.length >> 1] ?? Number.NaN;
 }
