@@ -367,6 +367,20 @@ fn a_false_share_of_the_clients_input_mask_or_pad_or_a_false_piece() {
     }
 }
 
+/// Otherwise one honest member would refuse the request, and be out of step with another that went on.
+#[test]
+fn a_false_piece_for_one_peer_alone() {
+    let (key, members) = (&KEYS[1], [1, 3, 5]);
+    let call = key.call(Task::EncryptBlocks(1), &[7; 16], &members);
+    let piece = decode::<Entry>("", &call.entries[0]).unwrap().piece.0;
+    let network =
+        editing(1, move |to, message| (to == 3 && *message == piece).then(|| message[0] ^= 1).is_some());
+    let mut ends = key.serve(&network, &call, &members);
+    for honest in [3, 5] {
+        assert_refused(ends.remove(&honest).unwrap(), "has seen other messages");
+    }
+}
+
 #[test]
 fn a_clients_false_request_does_not_end_the_session() {
     let (key, members, _) = cheaters().next().unwrap();
