@@ -6,7 +6,7 @@ import { messageOf, nameServers } from "@keymoot/sdk/internal";
 import { LRUCache } from "lru-cache";
 import type { AuditLog } from "../server/audit-log.ts";
 import type { Context } from "../server/context.ts";
-import { within } from "../server/traffic.ts";
+import { within } from "../server/within.ts";
 import type { KeyEpoch } from "../store/database.ts";
 import type { Bar, Purpose, Trial } from "../store/trials.ts";
 

@@ -48,21 +48,8 @@ export function authorize(policy: Policy, principal: Principal, asked: Question,
   }
   // The caller hears of a rule of its own that would have applied but for its expiry, its window or its lists.
   const nearMiss = rules.find(
-    (rule) =>
-      !mismatch(
-        {
-          ...rule,
-          expires: undefined,
-          from: undefined,
-          to: undefined,
-          left: undefined,
-          right: undefined,
-          recipients: undefined,
-          owners: undefined,
-        },
-        question,
-        now,
-      ),
+    ({ key, operations, dataset, labels, domain }) =>
+      !mismatch({ key, operations, dataset, labels, domain }, question, now),
   );
   const why = nearMiss && mismatch(nearMiss, question, now);
   const cause =

@@ -134,7 +134,7 @@ export class Policy {
   }
 
   #indexRule(fields: RuleFields, path: Path): void {
-    const { principal, group, issuer, key, operations, from, to, dataset, labels, quota } = fields;
+    const { principal, group, issuer, key, operations, from, to } = fields;
     const refuse = (field: string, message: string): never => {
       throw this.#invalid([...path, field], message);
     };
@@ -142,20 +142,10 @@ export class Policy {
       throw this.#invalid(path, "must name exactly one principal, group or issuer");
     }
     if (from !== undefined && to !== undefined && from >= to) refuse("to", "must be later than from");
-    if (
-      operations.includes("audit") &&
-      (key !== "*" ||
-        (from ??
-          to ??
-          dataset ??
-          labels ??
-          quota ??
-          fields.domain ??
-          fields.left ??
-          fields.right ??
-          fields.recipients ??
-          fields.owners) !== undefined)
-    ) {
+    const isLimited = ["from", "to", "dataset", "labels", "quota", ...Object.keys(LIMITED_BY)].some(
+      (field) => field in fields,
+    );
+    if (operations.includes("audit") && (key !== "*" || isLimited)) {
       refuse(
         "operations",
         'holds audit, which covers whole logs: give it a rule with key "*" and no other limit but expiry',

@@ -24,7 +24,8 @@ import { PolicyKeeper } from "./policy-keeper.ts";
 import { PostOffice, type ProtocolHost } from "./post-office.ts";
 import type { Services } from "./services.ts";
 import { SharedMail } from "./shared-mail.ts";
-import { Traffic, within } from "./traffic.ts";
+import { Traffic } from "./traffic.ts";
+import { within } from "./within.ts";
 
 /** How long a starting server waits to hear of a policy or a description that it missed. */
 const CATCH_UP_MS = 1000;

@@ -1,6 +1,6 @@
 import { once } from "node:events";
-import { setTimeout as sleep } from "node:timers/promises";
 import type { WebSocket } from "ws";
+import { within } from "./within.ts";
 
 const GOING_AWAY = 1001;
 /** How long clients have to take their last answers. */
@@ -74,10 +74,4 @@ export class Traffic {
   #dismissIfIdle({ socket, calls, isPeer }: Visit): void {
     if (calls === 0 && !isPeer) socket.close(GOING_AWAY);
   }
-}
-
-/** Waits for `work`, but no longer than `ms`. */
-export async function within(ms: number, work: Promise<unknown>): Promise<void> {
-  const done = new AbortController();
-  await Promise.race([work, sleep(ms, undefined, { signal: done.signal })]).finally(() => done.abort());
 }
