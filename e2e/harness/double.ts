@@ -13,8 +13,16 @@ export type Behaviour = (call: {
   forward: (params?) => Promise<unknown>;
 }) => Promise<unknown>;
 
-/** The double reaches the real server as `admin`, so its clients should be `admin` too. */
-export async function startDouble(cluster: TestCluster, id: number, behave: Behaviour) {
+/**
+ * The double reaches the real server as `admin`, so its clients should be `admin` too. `rewrite` may change
+ * a whole reply, past what a behaviour can.
+ */
+export async function startDouble(
+  cluster: TestCluster,
+  id: number,
+  behave: Behaviour,
+  rewrite = (reply: object, _method: string): unknown => reply,
+) {
   const core = new wasm.Core(cluster.description);
   const listener = new WebSocketServer({ host: "127.0.0.1", port: 0 });
   listener.on("connection", async (socket) => {
@@ -31,7 +39,7 @@ export async function startDouble(cluster: TestCluster, id: number, behave: Beha
       );
       for await (const { id, method, params } of channel.messages()) {
         behave({ method, params, forward: (other = params) => honest.call(method, other) }).then(
-          (result) => channel.send({ id, result }),
+          (result) => channel.send(rewrite({ id, result }, method)),
           (error) => channel.send({ id, error: { code: error.code, message: error.message } }),
         );
       }
