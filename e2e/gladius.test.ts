@@ -7,6 +7,7 @@ import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { enrol, replaceLast } from "./access-helpers.ts";
 import { TestCluster } from "./harness/cluster.ts";
 import { runNode } from "./harness/command.ts";
+import { flipped } from "./harness/data.ts";
 import { startSampleCluster } from "./harness/sample-cluster.ts";
 import { samplePath } from "./harness/samples.ts";
 
@@ -14,12 +15,6 @@ const CHUNK = 65_536;
 const issuer = generateKeyPairSync("ec", { namedCurve: "P-256" });
 const shown = (outcomes) => outcomes.map((outcome) => outcome.code ?? Buffer.from(outcome).toString());
 const run = (line, options?) => cluster.keymoot(line.split(" "), options);
-
-function flipped(bytes, at) {
-  const copy = Buffer.from(bytes);
-  copy[at < 0 ? copy.length + at : at] ^= 1;
-  return copy;
-}
 
 let cluster: TestCluster;
 let secrets: Record<string, string>;
@@ -137,6 +132,7 @@ describe("access", () => {
     const sealed = await Promise.all(addresses.map((address, i) => key.encrypt(`tip ${i}`, address)));
     const [bob, tax] = [await as("bob"), await as("tax")];
     expect(shown(await bob.decryptEach(sealed))).toEqual(["DENIED", "tip 1", "DENIED", "DENIED"]);
+    await expect(bob.decrypt(sealed)).rejects.toSatisfy(({ servers }) => servers.length > 0);
     await expect(bob.decrypt([sealed[0]])).rejects.toThrow(/for owner "ada".*only for the owners/);
     expect(shown(await bob.decryptEach([replaceLast(sealed[0], "ada", "bob")]))).toEqual(["DAMAGED_DATA"]);
 

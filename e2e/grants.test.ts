@@ -169,10 +169,18 @@ describe("a grant", () => {
     expect(await texts(reading)).toEqual(["before", "after"]);
   });
 
-  test("that cannot be fetched is not taken for a denial", async () => {
-    await expect(signIn(() => Promise.reject(new Error("offline")))).rejects.toMatchObject({
-      code: "GRANT_UNAVAILABLE",
-    });
+  test.each([
+    ["throws at once", () => JSON.parse("no session")],
+    ["is offline", () => Promise.reject(new Error("offline"))],
+    ["gives an error page", async () => "<h1>502 Bad Gateway</h1>"],
+    ["never answers", () => new Promise(() => {})],
+  ])("is asked for again after a backend that %s", async (_, failing) => {
+    const timeout = AbortSignal.timeout;
+    const hurry = vi.spyOn(AbortSignal, "timeout").mockImplementationOnce(() => timeout(50));
+    onTestFinished(() => hurry.mockRestore());
+    const kms = await signIn(vi.fn(backend()).mockImplementationOnce(failing), { lazy: true });
+    await expect(kms.principal()).rejects.toMatchObject({ code: "GRANT_UNAVAILABLE" });
+    expect(await kms.principal()).toBe("app:user-7");
   });
 
   test("stops working on an open connection once its issuer is removed", async () => {
@@ -285,6 +293,7 @@ describe("unauthenticated connections", () => {
     });
     // The minute may turn once.
     expect(accesses.length).toBeLessThanOrEqual(2 * 60);
+    expect(accesses.length).toBeGreaterThan(0);
   });
 
   test("number at most 512, and do not keep a known client out", async () => {

@@ -247,3 +247,29 @@ test("rewrap moves a file to the new version, so that the old one can be retired
   expect(await run("rewrap moving.km")).toMatchObject({ status: 3 });
   expect(new Uint8Array(readFileSync(path))).toEqual(old);
 });
+
+test("rewrap does not put one file's records under the header of another that storage showed first", async () => {
+  await cluster.admin.admin.createKey("swapped", "records");
+  const key = cluster.admin.records("swapped");
+  const files = [
+    await key.encrypt(["menu"], { dataset: "public" }),
+    await key.encrypt(["pins"], { dataset: "secret" }),
+  ];
+  let reads = 0;
+  const read = async (offset, length) => files[Math.min(reads++, 1)].subarray(offset, offset + length);
+  await expect(collect(key.rewrap({ size: files[1].length, read }))).rejects.toMatchObject({
+    code: "DAMAGED_DATA",
+    message: expect.stringContaining("changed while"),
+  });
+});
+
+test("a refresh that is aborted while the servers are told of a key's state gives the signal's reason", async () => {
+  await cluster.admin.admin.createKey("stopped", "oprf");
+  await cluster.carryOut(await keys().draftRetirement("stopped"));
+  const stop = new AbortController();
+  const { admin } = await doubled(({ method, forward }) => {
+    if (method === "setKeyState") stop.abort("enough");
+    return forward();
+  });
+  await expect(admin.keys.draftRefresh("stopped", { signal: stop.signal })).rejects.toBe("enough");
+});

@@ -1,39 +1,21 @@
 // What version 1 of each format stored must stay readable, so the samples are never made again: a new
 // format gets a new folder. Their identities and shares are PUBLIC TEST KEYS, and protect nothing.
 
-import { cpSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
-import { tmpdir } from "node:os";
-import { join } from "node:path";
+import { readFileSync } from "node:fs";
 import { connect, verify } from "@keymoot/sdk";
-import { loadCore, wasm } from "@keymoot/sdk/internal";
-import { type DevCluster, startDevCluster } from "@keymoot/server";
-import getPort from "get-port";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { texts } from "./harness/cluster.ts";
-import { keymoot } from "./harness/command.ts";
+import { startSampleCluster } from "./harness/sample-cluster.ts";
 import { samplePath } from "./harness/samples.ts";
 
 const sample = (path) => readFileSync(samplePath(path), "utf8");
-const dir = mkdtempSync(join(tmpdir(), "keymoot-test-"));
-const run = (...args) =>
-  keymoot(["--cluster", "cluster.json", "--identity", "admin.identity", ...args], { cwd: dir });
+const run = (...args) => dev.keymoot(...args);
 
-let dev: DevCluster;
+let dev: Awaited<ReturnType<typeof startSampleCluster>>;
 beforeAll(async () => {
-  await loadCore();
-  cpSync(samplePath("cluster"), dir, { recursive: true });
-  // The copy gets ports of its own, so that two runs of this test can share a machine.
-  const description = JSON.parse(sample("cluster/cluster.json"));
-  for (const server of description.servers)
-    server.url = `ws://127.0.0.1:${await getPort({ host: "127.0.0.1" })}`;
-  const signed = wasm.signCluster(description, wasm.Identity.parse(sample("cluster/admin.identity")));
-  writeFileSync(join(dir, "cluster.json"), JSON.stringify(signed));
-  dev = await startDevCluster({ dir });
+  dev = await startSampleCluster("cluster");
 });
-afterAll(async () => {
-  await dev?.stop();
-  rmSync(dir, { recursive: true });
-});
+afterAll(() => dev?.stop());
 
 test.each(["keytree", "hise"])("the %s file verifies and decrypts", async (scheme) => {
   const path = samplePath(`${scheme}.km`);

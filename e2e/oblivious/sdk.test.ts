@@ -232,6 +232,18 @@ describe("ElGamal", () => {
     );
   });
 
+  test("spends no quota on a list that is bound to fail", async () => {
+    const [bids, reason] = [kms.elgamal("bids"), "doomed"];
+    await fails(
+      bids.decrypt([await bids.encrypt("bid"), Buffer.of()], { reason }),
+      "DAMAGED_DATA",
+      "ciphertext 1",
+    );
+    expect((await kms.audit.query({ key: "bids" })).accesses.map((access) => access.reason)).not.toContain(
+      reason,
+    );
+  });
+
   test("opens the rest of a batch in which one ciphertext runs past the limit", async () => {
     const good = await kms.elgamal("bids").encrypt("");
     // Well formed as far as the limit. Its length field comes just before the 16-byte tag.

@@ -16,6 +16,18 @@ export function toBytes(value: unknown, what: () => string): Uint8Array {
   return encoder.encode(value);
 }
 
+/** For what is never text, such as a ciphertext: its base64, taken for UTF-8, would look damaged or forged. */
+export function toBinary(value: unknown, what: () => string): Uint8Array {
+  if (value instanceof Uint8Array) return value;
+  const hint = typeof value === "string" ? ": decode it from its text first" : "";
+  throw new KeymootError("INVALID_INPUT", `${what()} is not a Uint8Array${hint}`);
+}
+
+/** Whether it can be a list of values. Strings and bytes are iterable too, and would be taken apart. */
+export function isCollection(value: unknown): value is object {
+  return typeof value === "object" && value !== null && !ArrayBuffer.isView(value);
+}
+
 export function concat(parts: readonly Uint8Array[]): Uint8Array<ArrayBuffer> {
   const whole = new Uint8Array(parts.reduce((length, part) => length + part.length, 0));
   let offset = 0;

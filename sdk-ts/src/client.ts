@@ -45,7 +45,7 @@ export class Client extends Membership {
   readonly #requests = pLimit(MAX_REQUESTS);
 
   static async create(options: ClientOptions): Promise<Client> {
-    return new Client(options, await openCluster(options.cluster, options.wasm));
+    return new Client(options, await openCluster(options?.cluster, options?.wasm));
   }
 
   /** The name that `t` servers, and so an honest one, give this client. It connects if need be. */

@@ -1,4 +1,5 @@
 import { type ClusterDescription, Core } from "../wasm/keymoot.js";
+import { isCollection } from "./bytes.ts";
 import { loadCore } from "./core.ts";
 import { KeymootError, messageOf } from "./errors.ts";
 import type { WorkerSetup } from "./threads/tasks.ts";
@@ -12,6 +13,8 @@ export interface OpenCluster extends WorkerSetup {
 
 /** Loads the core, and has it check the description and its signatures. */
 export async function openCluster(input: ClusterInput, wasm?: WebAssembly.Module): Promise<OpenCluster> {
+  if (typeof input !== "string" && !(isCollection(input) && "servers" in input))
+    throw new KeymootError("INVALID_INPUT", "`cluster` is the contents of cluster.json, as text or parsed");
   const module = await loadCore(wasm);
   const cluster =
     typeof input === "string" ? (parseJson("the cluster description", input) as ClusterDescription) : input;

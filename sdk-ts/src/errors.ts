@@ -71,6 +71,10 @@ export class KeymootError extends Error implements PlainError {
   }
 }
 
+export function clientClosed(): KeymootError {
+  return new KeymootError("UNAVAILABLE", "this client was closed");
+}
+
 export function hasCode(error: unknown, ...codes: ErrorCode[]): error is KeymootError {
   return error instanceof KeymootError && codes.includes(error.code);
 }

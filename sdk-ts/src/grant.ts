@@ -41,6 +41,13 @@ export interface GrantOptions {
 
 /** Issues a grant: a short-lived JWT with which one client session may do what `allow` lists. */
 export async function issueGrant(options: GrantOptions): Promise<string> {
+  for (const name of ["cluster", "issuer", "subject"] as const)
+    if (typeof options?.[name] !== "string")
+      throw new KeymootError("INVALID_INPUT", `${name} must be a string`);
+  if (!/^[0-9a-f]+$/.test(options.cluster))
+    throw new KeymootError("INVALID_INPUT", "cluster must be the `id` in cluster.json");
+  if (!Array.isArray(options.allow))
+    throw new KeymootError("INVALID_INPUT", "allow must be a list of scopes");
   const {
     cluster,
     issuer,

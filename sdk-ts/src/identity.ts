@@ -1,5 +1,6 @@
 import { Identity } from "../wasm/keymoot.js";
 import { loadCore, using } from "./core.ts";
+import { KeymootError } from "./errors.ts";
 
 export interface NewIdentity {
   /** The text of an identity file. Keep it secret, and pass it to `connect` as `identity`. */
@@ -17,6 +18,8 @@ export async function generateIdentity(): Promise<NewIdentity> {
 }
 
 export async function publicPartOf(secret: string): Promise<string> {
+  if (typeof secret !== "string")
+    throw new KeymootError("INVALID_INPUT", "give the text of an identity file");
   await loadCore();
   return using(Identity.parse(secret), (identity) => identity.publicPart);
 }

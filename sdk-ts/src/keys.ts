@@ -41,6 +41,7 @@ export class KeyDirectory {
     { version, signal }: KeyLookup = {},
   ): Promise<CertifiedKey> {
     signal?.throwIfAborted();
+    checkKeyName(name);
     const pick = (keys: CertifiedKey[]): CertifiedKey | undefined =>
       keys.findLast(({ info }) => version === undefined || info.version === version);
     const known = this.#known.get(name);
@@ -188,7 +189,14 @@ export function keysIn(reports: Iterable<KeyReport>): CertifiedKey[] {
   return sorted.filter((key) => latest.get(key.info.fingerprint) === key);
 }
 
+/** To the servers, no name means every key, and the last of them would be used. */
+export function checkKeyName(name: unknown): void {
+  if (typeof name !== "string") throw new KeymootError("INVALID_INPUT", "a key's name is a string");
+}
+
 export function unknownKey(name: string, version?: number): KeymootError {
+  if (version !== undefined && !Number.isInteger(version))
+    return new KeymootError("INVALID_INPUT", "a key's version is a whole number, not text or null");
   const which = version === undefined ? "" : `version ${version} of a `;
   return new KeymootError("UNKNOWN_KEY", `the cluster has no ${which}key named ${JSON.stringify(name)}`);
 }

@@ -2,7 +2,7 @@
 
 import { hexToUint8Array } from "uint8array-extras";
 import type { Core } from "../wasm/keymoot.js";
-import { type Bytes, concat, toBytes } from "./bytes.ts";
+import { type Bytes, concat, isCollection, toBinary, toBytes } from "./bytes.ts";
 import type { Client, RequestOptions } from "./client.ts";
 import { KeymootError } from "./errors.ts";
 import type { Protocol } from "./threads/tasks.ts";
@@ -35,23 +35,29 @@ export function split(bytes: Uint8Array, length: number): Uint8Array[] {
 }
 
 /** Checks a whole list before any of it is sent, and so before any quota is spent. */
-export function toList(values: Iterable<Bytes>, noun: string, limit: number): Uint8Array[] {
-  // A lone string is iterable too, and would become one value for each character.
-  if (
-    typeof values !== "object" ||
-    values === null ||
-    ArrayBuffer.isView(values) ||
-    !(Symbol.iterator in values)
-  ) {
-    throw new KeymootError("INVALID_INPUT", `give a list of ${noun}s, even if there is only one`);
-  }
+export function toList(
+  values: Iterable<Bytes>,
+  noun: string,
+  limit: number,
+  convert = toBytes,
+): Uint8Array[] {
+  if (!isCollection(values) || !(Symbol.iterator in values))
+    throw new KeymootError(
+      "INVALID_INPUT",
+      `give a list of ${noun}s, such as an array, even if there is only one`,
+    );
   return Array.from(values, (value, i) => {
-    const bytes = toBytes(value, () => `${noun} ${i}`);
+    const bytes = convert(value, () => `${noun} ${i}`);
     if (bytes.length > limit)
       throw new KeymootError("LIMIT_EXCEEDED", `${noun} ${i} is over the limit of ${limit} bytes`);
     // A generator may reuse its buffer.
     return Array.isArray(values) || bytes !== value ? bytes : new Uint8Array(bytes);
   });
+}
+
+/** The same, for ciphertexts, signatures and the like. */
+export function toBinaryList(values: Iterable<Uint8Array>, noun: string, limit = Infinity): Uint8Array[] {
+  return toList(values, noun, limit, toBinary);
 }
 
 /** A public key as bytes, or in hexadecimal as `key show` prints it. */

@@ -123,7 +123,7 @@ export class Membership {
   close(): void {
     this.#closed = true;
     for (const { quorum, engine } of [...this.#former, this.#view]) {
-      for (const link of quorum.links) link.close();
+      quorum.close();
       engine.close();
     }
   }

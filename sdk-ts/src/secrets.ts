@@ -1,6 +1,6 @@
 import type { Bytes } from "./bytes.ts";
 import type { Client, RequestOptions } from "./client.ts";
-import { exchangeAll, type ManyOptions, toList, type VersionOptions } from "./many.ts";
+import { exchangeAll, type ManyOptions, toBinaryList, toList, type VersionOptions } from "./many.ts";
 import {
   type AssociatedOptions,
   allOpened,
@@ -94,7 +94,7 @@ export class SecretsKey {
   }
 
   #unwrap(ciphertexts: Iterable<Uint8Array>, options: OpenOptions & AssociatedOptions): Promise<Opened[]> {
-    const items = toItems(toList(ciphertexts, "ciphertext", Number.POSITIVE_INFINITY), options);
+    const items = toItems(toBinaryList(ciphertexts, "ciphertext"), options);
     return openEach(this.#client, items, options, {
       name: this.#name,
       kind: "secrets",

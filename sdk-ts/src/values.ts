@@ -135,6 +135,6 @@ export function allOpened<T>(outcomes: Opened<T>[], noun = "ciphertext"): T[] {
     if (!(outcome instanceof KeymootError)) return outcome;
     throw outcomes.length === 1
       ? outcome
-      : new KeymootError(outcome.code, `${noun} ${i}: ${outcome.message}`);
+      : KeymootError.from({ ...outcome.toJSON(), message: `${noun} ${i}: ${outcome.message}` });
   });
 }

@@ -42,7 +42,7 @@ export async function installCluster(client: Client, { cluster: given, signal }:
     });
     await everywhere((link) => link.call("setCluster", { cluster, trial: false }, { signal }));
   } finally {
-    for (const link of links) link.close();
+    quorum.close();
   }
   await client.catchUp(signal);
   if (client.cluster.number < cluster.number)

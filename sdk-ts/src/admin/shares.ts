@@ -2,6 +2,7 @@
 
 import pLimit from "p-limit";
 import type { Dealt, KeyInfo, KeyOrder, Kind, Mode, Order, RefreshOrder } from "../../wasm/keymoot.js";
+import { toBinary } from "../bytes.ts";
 import {
   type AesMode,
   type CircuitKeyOptions,
@@ -167,7 +168,5 @@ function wiping(dealt: Dealt): Dealt {
 
 /** The bindings would read text as so many small numbers, and import a key that anyone could guess. */
 function checkSecret(secret: unknown): void {
-  if (secret !== undefined && !(secret instanceof Uint8Array)) {
-    throw new KeymootError("INVALID_INPUT", "a key to import is a Uint8Array");
-  }
+  if (secret !== undefined) toBinary(secret, () => "the key to import");
 }

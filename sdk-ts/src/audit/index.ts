@@ -1,6 +1,6 @@
 import type { AuditHead, Member } from "../../wasm/keymoot.js";
 import type { Client } from "../client.ts";
-import type { PlainError } from "../errors.ts";
+import { KeymootError, type PlainError } from "../errors.ts";
 import type { Failures } from "../net/failures.ts";
 import { type Time, toWindow } from "../records/selection.ts";
 import { type AuditAccess, merge } from "./accesses.ts";
@@ -51,6 +51,7 @@ export class Audit {
     unreached: Unreached[];
   }> {
     const { saved = [], signal } = options;
+    if (!Array.isArray(saved)) throw new KeymootError("INVALID_INPUT", "`saved` is a list of heads");
     await this.#client.catchUp(signal);
     const { cluster, core, quorum } = this.#client;
     const isIn = ({ servers }: { servers: Member[] }, head: AuditHead): boolean =>

@@ -2,7 +2,7 @@ import { type Bytes, concat, toBytes } from "../bytes.ts";
 import type { Client, RequestOptions } from "../client.ts";
 import { KeymootError } from "../errors.ts";
 import { loadJointModule } from "../joint/module.ts";
-import { type ManyOptions, pack, split, toList, type VersionOptions } from "../many.ts";
+import { type ManyOptions, pack, split, toBinaryList, toList, type VersionOptions } from "../many.ts";
 import type { CircuitKind } from "./keys.ts";
 import { inRequests } from "./requests.ts";
 
@@ -61,7 +61,9 @@ export class MacKey {
     options: MacOptions & ManyOptions = {},
   ): Promise<boolean[]> {
     const [list, length] = [toList(messages, "message", MAX_MAC_MESSAGE), this.#tagBytes(options)];
-    const given = toTags(tags, list.length);
+    const given = toBinaryList(tags, "tag").map((tag) => new Uint8Array(tag));
+    if (given.length !== list.length)
+      throw new KeymootError("INVALID_INPUT", "give one tag for each message");
     // The caller sets the length, never the tag. One of another length is wrong, but is asked about like
     // the rest, so that every answer has passed the policy and is in the audit log.
     const fitted = given.map((tag) => (tag.length === length ? tag : new Uint8Array(length)));
@@ -99,14 +101,4 @@ export class MacKey {
     const range = least === most ? least : `${least} to ${most}`;
     throw new KeymootError("INVALID_INPUT", `a tag under a key of kind ${this.#kind} has ${range} bytes`);
   }
-}
-
-/** Text is refused, because a tag in hexadecimal or base64 would simply be found wrong. */
-function toTags(tags: Iterable<Uint8Array>, count: number): Uint8Array[] {
-  const list = Array.from(tags ?? [], (tag) => {
-    if (tag instanceof Uint8Array) return new Uint8Array(tag);
-    throw new KeymootError("INVALID_INPUT", "a tag is a Uint8Array: decode it from its text first");
-  });
-  if (list.length !== count) throw new KeymootError("INVALID_INPUT", "give one tag for each message");
-  return list;
 }

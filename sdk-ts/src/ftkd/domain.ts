@@ -1,4 +1,5 @@
 import { stringToUint8Array } from "uint8array-extras";
+import { toBinary } from "../bytes.ts";
 import type { Client } from "../client.ts";
 import { KeymootError } from "../errors.ts";
 import { exchangeAll, inChunks, type ManyOptions, split, type VersionOptions } from "../many.ts";
@@ -58,7 +59,7 @@ export class Domain {
     others: readonly string[],
     options: ManyOptions = {},
   ): Promise<Uint8Array[]> {
-    const [client, key] = [this.#client, new Uint8Array(partialKey)];
+    const [client, key] = [this.#client, new Uint8Array(toBinary(partialKey, () => "the left or right key"))];
     return inChunks(client, toInputs(others), { ...options, ...KEYS }, async (chunk) => {
       options.signal?.throwIfAborted();
       return split(

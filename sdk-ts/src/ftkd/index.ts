@@ -1,6 +1,13 @@
-import type { Bytes } from "../bytes.ts";
+import { type Bytes, toBinary } from "../bytes.ts";
 import type { Client, RequestOptions } from "../client.ts";
-import { exchangeAll, inChunks, type ManyOptions, toList, type VersionOptions } from "../many.ts";
+import {
+  exchangeAll,
+  inChunks,
+  type ManyOptions,
+  toBinaryList,
+  toList,
+  type VersionOptions,
+} from "../many.ts";
 import {
   type AssociatedOptions,
   bytesOfItem,
@@ -78,7 +85,7 @@ export class FtkdKey {
     options: ManyOptions & AssociatedOptions & { identityKey?: Uint8Array } = {},
   ): Promise<Opened[]> {
     const client = this.#client;
-    const items = toItems(toList(ciphertexts, "ciphertext", Number.POSITIVE_INFINITY), options);
+    const items = toItems(toBinaryList(ciphertexts, "ciphertext"), options);
     const open = (key: Uint8Array, group: Item[], { signal, onProgress }: ManyOptions): Promise<Opened[]> =>
       inChunks(client, group, { ...MESSAGES, onProgress }, (chunk) => {
         signal?.throwIfAborted();
@@ -86,7 +93,12 @@ export class FtkdKey {
           toOpened(await tasks.openWithIdentityKey(key, ...packItems(chunk))),
         );
       });
-    if (options.identityKey) return open(options.identityKey, items, options);
+    if (options.identityKey !== undefined)
+      return open(
+        toBinary(options.identityKey, () => "`identityKey`"),
+        items,
+        options,
+      );
 
     return openEach(client, items, options, {
       name: this.#name,

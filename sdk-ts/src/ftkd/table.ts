@@ -1,7 +1,7 @@
 import { openCells, sealCells } from "../../wasm/keymoot.js";
 import type { Bytes } from "../bytes.ts";
 import { KeymootError } from "../errors.ts";
-import { type ManyOptions, pack, toList } from "../many.ts";
+import { type ManyOptions, pack, toBinaryList, toList } from "../many.ts";
 import { allOpened, MAX_CIPHERTEXT_BYTES, MAX_VALUE_BYTES, toOpened } from "../values.ts";
 import type { DeriveOptions, Domain } from "./domain.ts";
 
@@ -51,7 +51,7 @@ export class Table {
     cells: Iterable<Uint8Array>,
     options?: ManyOptions,
   ): Promise<Uint8Array[]> {
-    const list = oneEach(places, toList(cells, "cell", MAX_CIPHERTEXT_BYTES));
+    const list = oneEach(places, toBinaryList(cells, "cell", MAX_CIPHERTEXT_BYTES));
     return opened(await this.#domain.complete(key, places, options), list);
   }
 
@@ -61,7 +61,7 @@ export class Table {
     cells: Iterable<Uint8Array>,
     options?: DeriveOptions,
   ): Promise<Uint8Array[]> {
-    const list = oneEach(places, toList(cells, "cell", MAX_CIPHERTEXT_BYTES));
+    const list = oneEach(places, toBinaryList(cells, "cell", MAX_CIPHERTEXT_BYTES));
     return opened(await this.#domain.wholeKeys(places, options), list);
   }
 }

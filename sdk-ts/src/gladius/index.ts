@@ -5,7 +5,7 @@ import { hasCode, KeymootError } from "../errors.ts";
 import { fetchAttachment } from "../joint/attachment.ts";
 import { compute } from "../joint/compute.ts";
 import { loadJointModule } from "../joint/module.ts";
-import { inChunks, type ManyOptions, toList, type VersionOptions } from "../many.ts";
+import { inChunks, type ManyOptions, toBinaryList, type VersionOptions } from "../many.ts";
 import type { Source } from "../records/source.ts";
 import {
   type AssociatedOptions,
@@ -101,7 +101,7 @@ export class GladiusKey {
     ciphertexts: Iterable<Uint8Array>,
     options: GladiusReadOptions & ManyOptions & AssociatedOptions = {},
   ): Promise<Opened[]> {
-    const items = toItems(toList(ciphertexts, "ciphertext", Number.POSITIVE_INFINITY), options);
+    const items = toItems(toBinaryList(ciphertexts, "ciphertext"), options);
     const readers = items.map(
       ({ bytes }) =>
         () =>

@@ -52,8 +52,9 @@ export class Connection {
   async #listen(): Promise<void> {
     try {
       for await (const message of (await this.#channel).messages()) {
-        if (!v.is(REPLY, message)) throw new Error("it sent a malformed reply");
-        const { id, result, error } = v.parse(REPLY, message);
+        const reply = v.safeParse(REPLY, message);
+        if (!reply.success) throw new Error("it sent a malformed reply");
+        const { id, result, error } = reply.output;
         const caller = this.#waiting.get(id);
         this.#waiting.delete(id);
         if (error) caller?.reject(KeymootError.from(error));

@@ -1,5 +1,5 @@
 import type { Core, Member } from "../../wasm/keymoot.js";
-import { hasCode, KeymootError } from "../errors.ts";
+import { clientClosed, hasCode, KeymootError } from "../errors.ts";
 import { onAbort } from "./abort.ts";
 import { Connection, type ParamsFor } from "./connection.ts";
 import type { Credentials } from "./credentials.ts";
@@ -82,7 +82,7 @@ export class Link {
     let mayReconnect = this.isReady;
     let renewed = false;
     for (;;) {
-      if (this.#closed) throw new KeymootError("UNAVAILABLE", "this client was closed");
+      if (this.#closed) throw clientClosed();
       const [connection, grant] = [this.#connect(), this.#credentials.grant()];
       try {
         const welcome = await this.#greet(connection, grant);

@@ -1,4 +1,4 @@
-import type { KeymootError } from "../errors.ts";
+import { clientClosed, type KeymootError } from "../errors.ts";
 import { asFailure, commonRefusal, type Failures, noQuorum } from "./failures.ts";
 import { Gathering, type Question } from "./gathering.ts";
 import type { Link } from "./link.ts";
@@ -11,6 +11,7 @@ export class Quorum {
   readonly links: Link[];
   readonly threshold: number;
   readonly #ranking: Ranking;
+  #closed = false;
 
   constructor(links: Link[], threshold: number, options: QuorumOptions) {
     this.links = links;
@@ -23,7 +24,10 @@ export class Quorum {
    * Resolves once `judge` wants no more answers.
    */
   gather<A>(question: Question<A>): Promise<void> {
-    return new Gathering(question, this.#ranking, this.threshold).run();
+    return new Gathering(question, this.#ranking, this.threshold).run().catch((error: unknown) => {
+      question.signal?.throwIfAborted();
+      throw this.#closed ? clientClosed() : error;
+    });
   }
 
   /** The `t` servers that the next request will go to first. */
@@ -39,6 +43,7 @@ export class Quorum {
   /** Asks every server, for reports and for changes that must reach all. */
   async survey<A>(ask: (link: Link) => Promise<A>): Promise<{ answers: Map<number, A>; failures: Failures }> {
     const outcomes = await Promise.allSettled(this.links.map(ask));
+    if (this.#closed) throw clientClosed();
     const report = { answers: new Map<number, A>(), failures: new Map<number, KeymootError>() };
     for (const [i, { id }] of this.links.entries()) {
       const outcome = outcomes[i];
@@ -65,5 +70,11 @@ export class Quorum {
     const spare = this.links.length - needed;
     if (failures.size > spare)
       throw commonRefusal(failures, spare) ?? noQuorum(failures, needed, this.links.length);
+  }
+
+  /** From here on a failure is the client's own, and no outage that is worth waiting out. */
+  close(): void {
+    this.#closed = true;
+    for (const link of this.links) link.close();
   }
 }

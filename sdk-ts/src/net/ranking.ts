@@ -1,4 +1,5 @@
 import type { Fault } from "../../wasm/keymoot.js";
+import { KeymootError, messageOf } from "../errors.ts";
 import type { Link } from "./link.ts";
 
 /** How long a server that was slow or down is asked last. */
@@ -18,6 +19,8 @@ export class Ranking {
   readonly #penalisedUntil = new Map<number, number>();
 
   constructor(links: Link[], { prefer = [], onFault = warn }: RankingOptions) {
+    if (!Array.isArray(prefer) || !prefer.every(Number.isInteger))
+      throw new KeymootError("INVALID_INPUT", "`prefer` is a list of servers' ids, which are numbers");
     const start = Math.floor(Math.random() * links.length);
     const preference = ({ id }: Link): number => (prefer.includes(id) ? prefer.indexOf(id) : prefer.length);
     this.#links = [...links.slice(start), ...links.slice(0, start)].sort(
@@ -39,7 +42,12 @@ export class Ranking {
   /** A cheater is reported, and from then on asked last. */
   convict(fault: Fault): void {
     this.penalise(fault.server, Number.MAX_SAFE_INTEGER);
-    this.#onFault(fault);
+    try {
+      this.#onFault(fault);
+    } catch (error) {
+      // Otherwise a cheater could fail the call, or end the process, by way of the listener.
+      warn({ ...fault, reason: `${fault.reason}, and onFault failed: ${messageOf(error)}` });
+    }
   }
 }
 

@@ -8,6 +8,7 @@ import {
   type ManyOptions,
   pack,
   split,
+  toBinaryList,
   toList,
   toPublicKey,
   type VersionOptions,
@@ -72,11 +73,8 @@ export async function verifyBlsBatch(
   const [key, texts, tags] = [
     toPublicKey(publicKey),
     toList(messages, "message", MAX_MESSAGE_BYTES),
-    [...signatures],
+    toBinaryList(signatures, "signature"),
   ];
-  // Hexadecimal text, taken for UTF-8, would make a good signature look forged.
-  if (!tags.every((tag) => tag instanceof Uint8Array))
-    throw new KeymootError("INVALID_INPUT", "give a list of signatures, each a Uint8Array");
   if (tags.length !== texts.length) {
     throw new KeymootError(
       "INVALID_INPUT",

@@ -3,7 +3,7 @@ import { type Bytes, toBytes } from "../bytes.ts";
 import type { Client } from "../client.ts";
 import { loadCore } from "../core.ts";
 import { KeymootError } from "../errors.ts";
-import { exchangeAll, type ManyOptions, toList, toPublicKey, type VersionOptions } from "../many.ts";
+import { exchangeAll, type ManyOptions, toBinaryList, toPublicKey, type VersionOptions } from "../many.ts";
 import {
   type AssociatedOptions,
   allOpened,
@@ -76,7 +76,7 @@ export class ElgamalKey {
   }
 
   #decrypt(ciphertexts: Iterable<Uint8Array>, options: OpenOptions & AssociatedOptions): Promise<Opened[]> {
-    const items = toItems(toList(ciphertexts, "ciphertext", Number.POSITIVE_INFINITY), options);
+    const items = toItems(toBinaryList(ciphertexts, "ciphertext"), options);
     return openEach(this.#client, items, options, {
       name: this.#name,
       kind: "elgamal",

@@ -1,5 +1,7 @@
 // When a batch that is not full ends anyway.
 
+import { onAbort } from "../net/abort.ts";
+
 /** The longest that a timer can be set for. */
 const MAX_DELAY_MS = 2 ** 31 - 1;
 
@@ -20,12 +22,12 @@ export class Alarm {
   readonly #signal: AbortSignal | undefined;
   #timer?: ReturnType<typeof setTimeout>;
   #wake = (): void => {};
-  readonly #onAbort = (): void => this.#wake();
+  readonly #stopListening: () => void;
 
   /** `signal` interrupts a wait too. */
   constructor(signal?: AbortSignal) {
     this.#signal = signal;
-    signal?.addEventListener("abort", this.#onAbort);
+    this.#stopListening = onAbort(signal, () => this.#wake());
   }
 
   /** Does nothing if the alarm is set already. */
@@ -53,6 +55,6 @@ export class Alarm {
 
   close(): void {
     this.clear();
-    this.#signal?.removeEventListener("abort", this.#onAbort);
+    this.#stopListening();
   }
 }

@@ -6,6 +6,7 @@
 
 import pRetry from "p-retry";
 import { hasCode, KeymootError } from "../errors.ts";
+import { onAbort } from "../net/abort.ts";
 import { own } from "../threads/buffers.ts";
 import { PROBE_BYTES, type RangeSource } from "./ranges.ts";
 
@@ -105,7 +106,7 @@ class HttpObject {
         clearTimeout(timer);
         timer = setTimeout(stop, STORAGE_SILENCE_MS);
       };
-      signal?.addEventListener("abort", stop);
+      const stopListening = onAbort(signal, stop);
       try {
         // A browser's cache would make ranges of one URL wait for each other, and could hide a change.
         const init = { headers: { range: `bytes=${range}` }, cache: "no-store" } as const;
@@ -118,7 +119,7 @@ class HttpObject {
         throw this.#unavailable(hangUp.signal.aborted ? "the server stopped answering" : failureOf(error));
       } finally {
         clearTimeout(timer);
-        signal?.removeEventListener("abort", stop);
+        stopListening();
         stop();
       }
     };

@@ -1,7 +1,8 @@
 import type { Records } from "../../wasm/keymoot.js";
-import type { Bytes } from "../bytes.ts";
+import { type Bytes, isCollection } from "../bytes.ts";
 import type { Client } from "../client.ts";
 import { KeymootError } from "../errors.ts";
+import { checkKeyName } from "../keys.ts";
 import type { ManyOptions } from "../many.ts";
 import { nextTurn, turnIsOver } from "../threads/turns.ts";
 import { type DecryptOptions, decryptBatches, type Expectations } from "./decrypt.ts";
@@ -43,6 +44,7 @@ export class RecordsKey {
 
   /** @internal */
   constructor(client: Client, name: string) {
+    checkKeyName(name);
     this.#client = client;
     this.#name = name;
   }
@@ -92,11 +94,15 @@ export class RecordsKey {
   }
 
   /** Takes rows many at a time and yields the bytes of the file. This is the fastest way to stream. */
-  encryptGroups<Row = Bytes>(
+  async *encryptGroups<Row = Bytes>(
     groups: Rows<Iterable<Row>>,
     options: EncryptOptions<Row> = {},
   ): AsyncGenerator<Uint8Array> {
-    return encryptGroups(this.#client, this.#name, groups, options);
+    for (const option of ["time", "encode"] as const) {
+      if (options[option] !== undefined && typeof options[option] !== "function")
+        throw new KeymootError("INVALID_INPUT", `\`${option}\` is a function of a row and its number`);
+    }
+    yield* encryptGroups(this.#client, this.#name, checked(groups), options);
   }
 
   /** Reads a file, or a range of it. A file under another key is refused. */
@@ -149,13 +155,25 @@ function entryAt(records: Records, i: number): RecordEntry {
 }
 
 async function* asGroups<Row>(rows: Rows<Row>): AsyncGenerator<Iterable<Row>> {
-  // A lone string is iterable too, and would become one record for each character.
-  const isList = typeof rows === "object" && rows !== null && !ArrayBuffer.isView(rows);
-  if (isList && Symbol.iterator in rows) yield rows;
-  else if (isList && Symbol.asyncIterator in rows) for await (const row of rows) yield [row];
-  else
+  if (!isRows(rows))
     throw new KeymootError(
       "INVALID_INPUT",
       "encrypt takes a list of records, such as an array or a generator",
     );
+  if (Symbol.iterator in rows) yield rows;
+  else for await (const row of rows) yield [row];
+}
+
+/** A row in the place of a group would become one record for each character. */
+async function* checked<Row>(groups: Rows<Iterable<Row>>): AsyncGenerator<Iterable<Row>> {
+  const mistake = () => new KeymootError("INVALID_INPUT", "encryptGroups takes a list of lists of records");
+  if (!isRows(groups)) throw mistake();
+  for await (const group of groups) {
+    if (!isCollection(group) || !(Symbol.iterator in group)) throw mistake();
+    yield group;
+  }
+}
+
+function isRows(value: unknown): boolean {
+  return isCollection(value) && (Symbol.iterator in value || Symbol.asyncIterator in value);
 }

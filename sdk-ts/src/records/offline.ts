@@ -36,7 +36,7 @@ export interface VerifyOptions extends Expectations {
 
 /** Checks every byte of a file against the cluster's receipts, and then describes it. */
 export async function verify(source: Source, options: VerifyOptions): Promise<FileInfo> {
-  const { core, ...setup } = await openCluster(options.cluster);
+  const { core, ...setup } = await openCluster(options?.cluster);
   const engine = new Engine(core, setup, options.threads);
   try {
     const file = await openFile(source, options.signal);

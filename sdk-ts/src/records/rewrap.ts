@@ -1,8 +1,10 @@
+import { areUint8ArraysEqual } from "uint8array-extras";
+import { describeHead } from "../../wasm/keymoot.js";
 import type { Client, RequestOptions } from "../client.ts";
+import { KeymootError } from "../errors.ts";
 import { decryptBatches } from "./decrypt.ts";
 import { encryptGroups } from "./encrypt.ts";
-import { inspectHeader } from "./offline.ts";
-import type { Source } from "./source.ts";
+import { type OpenFile, openFile, type RangeSource, type Source } from "./source.ts";
 
 export interface RewrapOptions extends RequestOptions {
   /** As for `encrypt`. A file does not record the grain that it was written with. */
@@ -21,9 +23,10 @@ export async function* rewrap(
   source: Source,
   { signal, reason, grain }: RewrapOptions,
 ): AsyncGenerator<Uint8Array> {
-  const { scheme, dataset, labels, timed } = await inspectHeader(source, { signal });
+  const file = await openFile(source, signal);
+  const { scheme, dataset, labels, timed } = describeHead(file.head);
   await client.keys.reload(keyName, signal);
-  const batches = decryptBatches(client, keyName, source, { signal, reason });
+  const batches = decryptBatches(client, keyName, withSameHead(file), { signal, reason });
   try {
     // The first batch brings the preamble, and its receipt vouches for the header.
     const first = await batches.next();
@@ -45,4 +48,17 @@ export async function* rewrap(
   } finally {
     await batches.return(undefined);
   }
+}
+
+/** Storage that showed one header, and then another file, would have that file's records put in any dataset. */
+function withSameHead({ size, head, read }: OpenFile): RangeSource {
+  return {
+    size,
+    async read(offset, length) {
+      const bytes = await read(offset, length);
+      const known = head.subarray(offset, offset + length);
+      if (areUint8ArraysEqual(bytes.subarray(0, known.length), known)) return bytes;
+      throw new KeymootError("DAMAGED_DATA", "the file changed while it was being read");
+    },
+  };
 }

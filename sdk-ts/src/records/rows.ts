@@ -3,7 +3,7 @@
 import { describeRow, type Records } from "../../wasm/keymoot.js";
 import type { Client } from "../client.ts";
 import { KeymootError } from "../errors.ts";
-import { exchangeAll, type ManyOptions, pack, toList } from "../many.ts";
+import { exchangeAll, type ManyOptions, pack, toBinaryList } from "../many.ts";
 import { allOpened, openEach, toOpened } from "../values.ts";
 import { locateMs, readMs } from "./cost.ts";
 import { checkExpectations, type Expectations } from "./decrypt.ts";
@@ -58,7 +58,7 @@ export async function decryptRows(
   rows: Iterable<Uint8Array>,
   options: ManyOptions & Expectations,
 ): Promise<Records[]> {
-  const list = toList(rows, "row", Number.POSITIVE_INFINITY);
+  const list = toBinaryList(rows, "row");
   const opened = await openEach(
     client,
     list,

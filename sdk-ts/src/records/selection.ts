@@ -35,7 +35,8 @@ export function toSelection({ from, to, range }: RangeOptions): Selection {
   const timed = from !== undefined || to !== undefined;
   if (range !== undefined) {
     if (timed) throw new KeymootError("INVALID_INPUT", "select records by time or by number, not both");
-    const [start, end] = [range[0], Math.min(range[1], Number.MAX_SAFE_INTEGER)];
+    const [start = NaN, last = NaN] = Array.isArray(range) ? range : [];
+    const end = typeof last === "number" ? Math.min(last, Number.MAX_SAFE_INTEGER) : NaN;
     if (!Number.isInteger(start) || !Number.isInteger(end) || start < 0 || start > end) {
       throw new KeymootError(
         "INVALID_INPUT",

@@ -1,4 +1,5 @@
 import { headLength, tailLength } from "../../wasm/keymoot.js";
+import { toBinary } from "../bytes.ts";
 import { KeymootError } from "../errors.ts";
 import { openUrl } from "./http.ts";
 import { PROBE_BYTES, type RangeSource, type Read } from "./ranges.ts";
@@ -24,7 +25,7 @@ export async function openSource(
   const read: Read = async (offset, length) => {
     signal?.throwIfAborted();
     const bytes = length === 0 ? new Uint8Array() : await ranges.read(offset, length, signal);
-    if (bytes.length === length) return bytes;
+    if (toBinary(bytes, () => "what `read` gave").length === length) return bytes;
     throw new KeymootError("DAMAGED_DATA", "the file is cut off, or changed while it was being read");
   };
   return { size, read };
@@ -60,7 +61,8 @@ async function rangesOf(source: Source, signal?: AbortSignal): Promise<RangeSour
         new Uint8Array(await source.slice(offset, offset + length).arrayBuffer()),
     };
   }
-  if (typeof source?.read === "function" && Number.isSafeInteger(source.size)) return source;
+  if (typeof source?.read === "function" && Number.isSafeInteger(source.size) && source.size >= 0)
+    return source;
   throw new KeymootError(
     "INVALID_INPUT",
     "an encrypted file is a Uint8Array, ArrayBuffer, Blob, URL or { size, read }",

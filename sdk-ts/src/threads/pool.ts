@@ -1,5 +1,5 @@
 import { unref } from "#platform";
-import { KeymootError } from "../errors.ts";
+import { clientClosed } from "../errors.ts";
 import { type Remote, type Thread, talk } from "./port.ts";
 
 export interface PoolOptions {
@@ -33,7 +33,7 @@ export class ThreadPool<Api extends object> {
 
   /** Runs a job on the least busy thread. All its calls go to that one, so it may keep state there. */
   async run<T>(job: (api: Remote<Api>) => Promise<T>): Promise<T> {
-    if (this.#closed) throw closed();
+    if (this.#closed) throw clientClosed();
     const member = this.#pick();
     clearTimeout(member.retirement);
     if (member.jobs++ === 0) member.thread.keepAlive(true);
@@ -46,13 +46,13 @@ export class ThreadPool<Api extends object> {
 
   close(): void {
     this.#closed = true;
-    for (const member of this.#members) member.stop(closed());
+    for (const member of this.#members) member.stop(clientClosed());
   }
 
   #rest(member: Member<Api>): void {
     member.thread.keepAlive(false);
     if (this.#options.idleMs === undefined) return;
-    member.retirement = setTimeout(() => member.stop(closed()), this.#options.idleMs);
+    member.retirement = setTimeout(() => member.stop(clientClosed()), this.#options.idleMs);
     unref(member.retirement);
   }
 
@@ -73,8 +73,4 @@ export class ThreadPool<Api extends object> {
     this.#members.add(member);
     return member;
   }
-}
-
-function closed(): KeymootError {
-  return new KeymootError("UNAVAILABLE", "this client was closed");
 }
