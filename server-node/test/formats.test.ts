@@ -1,32 +1,11 @@
 import { describe, expect, test } from "vitest";
-import { FORMATS, formatOf, type InputOptions, type InputRecord, readRecords } from "../src/formats/index.ts";
+import { formatOf, type InputOptions } from "../src/formats/index.ts";
+import { chunked, DEFAULTS, readChunks } from "./formats-reading.ts";
 
 const T1 = "2026-03-01T14:05:00Z";
 const T2 = "2026-02-28T09:00:00Z";
 const TIMES = [Date.parse(T1), Date.parse(T2)];
-const DEFAULTS: InputOptions = { format: "csv", maxRecordBytes: 1000 };
 const TIMED = { timeField: "time" };
-
-// Samples are written one character per byte.
-const text = (bytes: Uint8Array) => Buffer.from(bytes).toString("latin1");
-
-/** Reuses one buffer for every chunk, as a reader of files may. */
-async function* chunked(input: string, size: () => number) {
-  const scratch = Buffer.alloc(input.length);
-  for (let at = 0; at < input.length; ) {
-    const count = scratch.write(input.slice(at, at + size()), "latin1");
-    at += count;
-    yield scratch.subarray(0, count);
-  }
-}
-
-async function readChunks(chunks: AsyncIterable<Uint8Array>, options: Partial<InputOptions>) {
-  const { preamble, records } = await readRecords(chunks, { ...DEFAULTS, ...options });
-  const all: InputRecord[] = [];
-  for await (const run of records)
-    for (const record of run) all.push(options.reuse ? { ...record, data: record.data.slice() } : record);
-  return { preamble: text(preamble), data: all.map((r) => text(r.data)), times: all.map((r) => r.time) };
-}
 
 /** Reads whole and byte by byte, and checks that both agree and lose nothing. */
 async function read(input: string, options: Partial<InputOptions> = {}) {
@@ -104,6 +83,11 @@ describe("NDJSON and lines", () => {
     });
   });
 
+  test("floors a number of nanoseconds that a double would round up", async () => {
+    const lines = '{"time":1772373899999999999}\n{"time":1772373900000000000}\n';
+    expect((await read(lines, { ...TIMED, format: "ndjson" })).times).toEqual([TIMES[0] - 1, TIMES[0]]);
+  });
+
   test("makes a record of every plain line", async () => {
     const data = ["\n", '"a\r\n', "\r", "\xff\n", "\n", "b"];
     expect((await read(data.join(""), { format: "lines" })).data).toEqual(data);
@@ -132,6 +116,8 @@ describe("refusals", () => {
     ['a,b\n1,"secret\n2,"x"\n3,4\n', {}, /^Line 2: a quoted field opens here/],
     ['a,"secret\n1,2\n', {}, /^Line 1: a quoted field opens here/],
     ["\xff\xfea\0\n\0", {}, /UTF-16.*UTF-8/],
+    ["\x1f\x8b\x08secret,a\n", {}, /compressed.*gzip -dc/],
+    ["PK\x03\x04secret\n", json, /ZIP archive or a workbook/],
     ["a,b\n", { zone: "Nowhere" }, /--tz/],
     [`{"time":"${T1}"}\n{secret}\n`, json, /^Line 2: This is not one JSON value/],
     ['\n{"secret":1}\n', json, /^Line 2: The record has no "time"/],
@@ -182,47 +168,4 @@ describe("refusals", () => {
       expect(closed).toBe(true);
     },
   );
-});
-
-describe("any bytes in any chunks", () => {
-  const PIECES = [
-    "a",
-    "1",
-    " ",
-    ",",
-    ";",
-    "\t",
-    "\n",
-    "\n",
-    "\r",
-    "\r\n",
-    '"',
-    '""',
-    ',"x\ny",',
-    "\xff",
-    "\xef\xbb\xbf",
-  ];
-
-  test.each(FORMATS)("%s gives the same records, which add up to the input", async (format) => {
-    let seed = 2026;
-    const below = (bound: number) => {
-      seed = (seed * 48271) % 0x7fffffff;
-      return seed % bound;
-    };
-    let accepted = 0;
-    for (let round = 0; round < 1500; round++) {
-      const input = Array.from({ length: below(30) }, () => PIECES[below(PIECES.length)]).join("");
-      const attempt = (size: () => number) =>
-        readChunks(chunked(input, size), { format }).catch((error) => error);
-      const whole = await attempt(() => input.length);
-      expect(await attempt(() => below(6)), JSON.stringify(input)).toEqual(whole);
-      if (whole instanceof Error) {
-        expect(whole.message).toContain("a quoted field opens here");
-      } else {
-        expect(whole.preamble + whole.data.join("")).toBe(input);
-        accepted++;
-      }
-    }
-    expect(accepted).toBeGreaterThan(750);
-  });
 });

@@ -28,35 +28,36 @@ export class CsvHead {
   readonly #timeField: string | undefined;
   #delimiters = DELIMITERS;
   /** The whole lines from that offset on. */
-  #text: string;
-  #lastRowEnd = 0;
+  #text = "";
 
   constructor(input: InputBuffer, timeField: string | undefined) {
     this.#input = input;
     this.#timeField = timeField;
-    this.#text = input.lines(0);
   }
 
   /** The next row that is not blank, or undefined at the end of the input. */
   async next(): Promise<HeadRow | undefined> {
     const input = this.#input;
+    const limit = input.maxRowBytes;
+    const [start, startLine] = [this.#end, this.#line];
     for (;;) {
+      const before = this.#end;
+      this.#text = input.lines(before);
       this.#skipBlankLines();
-      const { row, quote } = this.#bestRow();
+      if (this.#end - start > limit) throw tooLarge(startLine, "the run of blank lines", limit);
+      if (this.#end > before) continue;
+
+      const isLast = input.endsWithinLimit(before);
+      const { row, quote } = this.#bestRow(isLast);
       if (row) {
         this.#advance(row.length);
-        this.#lastRowEnd = this.#end;
         return { ...row, end: this.#end, nextLine: this.#line };
       }
       const quoteLine = quote && this.#line + countLines(this.#text, 0, quote.at);
-      if (quoteLine && (quote.malformed || input.ended)) throw unclosedQuote(quoteLine);
-      if (input.ended) return undefined;
-      const limit = input.maxRowBytes;
-      if (this.#end - this.#lastRowEnd > limit)
-        throw tooLarge(this.#line - 1, "the run of blank lines", limit);
-      if (input.length - this.#end > limit) throw tooLarge(this.#line, "the row", limit, quoteLine);
-      await input.fill(this.#end, this.#end);
-      this.#text = input.lines(this.#end);
+      if (quoteLine && (quote.malformed || isLast)) throw unclosedQuote(quoteLine);
+      if (isLast) return undefined;
+      if (input.passesLimit(before)) throw tooLarge(this.#line, "the row", limit, quoteLine);
+      await input.fill(before, before);
     }
   }
 
@@ -72,7 +73,10 @@ export class CsvHead {
   }
 
   /** Tries each delimiter. One that reveals the time field wins, and then the one that gives most cells. */
-  #bestRow(): { row?: Omit<HeadRow, "end" | "nextLine"> & { length: number }; quote?: OpenQuote } {
+  #bestRow(isLast: boolean): {
+    row?: Omit<HeadRow, "end" | "nextLine"> & { length: number };
+    quote?: OpenQuote;
+  } {
     const rows = [];
     let malformed: OpenQuote | undefined;
     for (const delimiter of this.#delimiters) {
@@ -82,7 +86,7 @@ export class CsvHead {
         [fields, length] = [row, end];
         return false;
       });
-      if (quote && !quote.malformed && !this.#input.ended) return { quote };
+      if (quote && !quote.malformed && !isLast) return { quote };
       if (quote && quote.at >= (malformed?.at ?? 0)) malformed = quote;
       if (length === 0) continue;
       const cells = fields.map((field) => unpadded(decodeUtf8(field)));

@@ -2,10 +2,9 @@ import { extname } from "node:path";
 import { invalid } from "./errors.ts";
 import { InputBuffer } from "./input-buffer.ts";
 import { plainLines } from "./lines.ts";
-import { jsonLines } from "./ndjson.ts";
 import { RecordCutter, type Syntax } from "./records.ts";
 import type { InputRecord, Run } from "./run.ts";
-import { zoneNamed } from "./zone.ts";
+import { byteOrderMarkLength, requireText } from "./signature.ts";
 
 export type { InputRecord };
 
@@ -57,12 +56,13 @@ export async function readRecords(chunks: AsyncIterable<Uint8Array>, options: In
   if (options.format === "lines" && options.timeField !== undefined) {
     throw invalid("Plain lines have no fields. Drop --time-field, or pass --format csv or --format ndjson.");
   }
-  if (options.zone !== undefined) zoneNamed(options.zone);
+  if (options.zone !== undefined) (await import("./zone.ts")).zoneNamed(options.zone);
 
   const input = new InputBuffer(chunks, options.maxRecordBytes, options.reuse);
   try {
     await input.fill(0, 0);
-    const bom = takeByteOrderMark(input, options.format).slice();
+    if (options.format !== "lines") requireText(input.bytes());
+    const bom = input.take(byteOrderMarkLength(input.bytes())).slice();
     const { syntax, headerBytes, firstLine } = await openFormat(input, options);
     const header = input.take(headerBytes).slice();
     const cutter = new RecordCutter(input, syntax, firstLine, options.holdMs);
@@ -75,28 +75,14 @@ export async function readRecords(chunks: AsyncIterable<Uint8Array>, options: In
   }
 }
 
-function takeByteOrderMark(input: InputBuffer, format: Format): Uint8Array {
-  const start = input.bytes().toString("hex", 0, 3);
-  if (format !== "lines" && /^(fffe|feff)/.test(start)) {
-    throw invalid("Line 1: the input is UTF-16. Save it as UTF-8, or convert it: iconv -f UTF-16 -t UTF-8.");
-  }
-  return input.take(start === "efbbbf" ? 3 : 0);
-}
-
+/** Each reader is loaded on demand, so that a command starts without the parsers that it does not need. */
 async function openFormat(
   input: InputBuffer,
   { format, timeField, zone }: InputOptions,
 ): Promise<{ syntax: Syntax; headerBytes: number; firstLine: number }> {
-  if (format === "csv") {
-    // Loaded on demand, so that commands which read no CSV start without its parser.
-    const { openCsv } = await import("./csv.ts");
-    return openCsv(input, timeField, zone);
-  }
-  return {
-    syntax: format === "lines" ? plainLines : jsonLines(timeField, zone),
-    headerBytes: 0,
-    firstLine: 1,
-  };
+  if (format === "csv") return (await import("./csv.ts")).openCsv(input, timeField, zone);
+  const syntax = format === "lines" ? plainLines : (await import("./ndjson.ts")).jsonLines(timeField, zone);
+  return { syntax, headerBytes: 0, firstLine: 1 };
 }
 
 async function* stream(first: Run, cutter: RecordCutter, input: InputBuffer) {

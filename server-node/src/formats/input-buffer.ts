@@ -41,13 +41,23 @@ export class InputBuffer {
   /**
    * The whole lines from `from` on, one character per byte, so that offsets in the text are offsets in the
    * bytes. Every line ends in "\n": a bare CR reads as one, and an unterminated last line gains one.
+   * They stop at the limit for a row, so that no verdict depends on how far the reading has run ahead.
    */
   lines(from: number): string {
-    let text = this.bytes(from).toString("latin1");
+    let text = this.bytes(from).toString("latin1", 0, this.maxRowBytes + 1);
     // A CR at the very end may be the first half of a CRLF, so it waits for the next byte.
     if (hasBareCr(text)) text = text.replace(/\r(?=[^\n])/g, "\n");
-    if (!this.ended) return text.slice(0, text.lastIndexOf("\n") + 1);
+    if (!this.endsWithinLimit(from)) return text.slice(0, text.lastIndexOf("\n", this.maxRowBytes - 1) + 1);
     return text === "" || text.endsWith("\n") ? text : `${text}\n`;
+  }
+
+  /** Whether {@link lines} gives all the rest of the input. */
+  endsWithinLimit(from: number): boolean {
+    return this.ended && !this.passesLimit(from);
+  }
+
+  passesLimit(from: number): boolean {
+    return this.length - from > this.maxRowBytes;
   }
 
   /** Hands out the next bytes without copying. Only with `reuse` does a later `fill` overwrite them. */
@@ -82,7 +92,7 @@ export class InputBuffer {
       this.#append(piece);
       this.#scanBudget += SCANS_PER_BYTE * piece.length;
       const cost = this.length - scanFrom;
-      if ((lineEnded && cost <= this.#scanBudget) || this.length - rowStart > this.maxRowBytes) {
+      if ((lineEnded && cost <= this.#scanBudget) || this.passesLimit(rowStart)) {
         this.#scanBudget -= cost;
         return;
       }

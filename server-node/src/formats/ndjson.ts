@@ -12,8 +12,7 @@ export function jsonLines(timeField: string | undefined, zone: string | undefine
   return {
     ...untimed,
     timeOf(line) {
-      const record = parseJson(decodeUtf8(line).trim());
-      const value = lookUp(record, timeField, exactMember) ?? lookUp(record, timeField, looseMember);
+      const value = valueIn(decodeUtf8(line).trim(), timeField);
       if (typeof value === "string" || typeof value === "number") return parseTime(String(value), zone);
       throw invalid(
         value === undefined || value === null
@@ -22,6 +21,15 @@ export function jsonLines(timeField: string | undefined, zone: string | undefine
       );
     },
   };
+}
+
+function valueIn(json: string, path: string): unknown {
+  const find = (record: unknown): unknown =>
+    lookUp(record, path, exactMember) ?? lookUp(record, path, looseMember);
+  const value = find(parseJson(json));
+  // A double cannot hold a count of nanoseconds, and may have rounded it up into the next millisecond.
+  if (typeof value !== "number" || value < 1e18 || !String(value).endsWith("000000")) return value;
+  return find(parseJson(json.replace(/(?<![\w.])(\d{13})\d{6}(?![\w.])/g, "$1")));
 }
 
 function parseJson(json: string): unknown {

@@ -73,16 +73,24 @@ export class RecordCutter {
   }
 
   #cut(records: Run): Run {
+    let more = true;
+    while (more) more = this.#cutLines(records);
+    if (this.foundRecord && (this.#input.ended || !this.#syntax.isBlank)) this.#release(records);
+    return records;
+  }
+
+  /** Returns whether more has been read than one scan takes in. */
+  #cutLines(records: Run): boolean {
     const input = this.#input;
     const held = this.#held;
     const limit = input.maxRowBytes;
     const text = input.lines(held.bytes);
     const available = input.length - held.bytes;
+    const [isLast, isCutShort] = [input.endsWithinLimit(held.bytes), input.passesLimit(held.bytes)];
     let start = 0;
 
     const quote = this.#syntax.split(text, (row, textEnd) => {
       const end = Math.min(textEnd, available);
-      if (end - start > limit) throw tooLarge(this.#line, "the record", limit);
       if (!this.#syntax.isBlank?.(row)) {
         if (this.#holdsRow) this.#release(records);
         held.line = this.#line;
@@ -98,10 +106,9 @@ export class RecordCutter {
     });
 
     const quoteLine = quote && this.#line + countLines(text, start, quote.at);
-    if (quoteLine && (quote.malformed || input.ended)) throw unclosedQuote(quoteLine);
-    if (available - start > limit) throw tooLarge(this.#line, "the record", limit, quoteLine);
-    if (this.foundRecord && (input.ended || !this.#syntax.isBlank)) this.#release(records);
-    return records;
+    if (quoteLine && (quote.malformed || isLast)) throw unclosedQuote(quoteLine);
+    if (isCutShort && start === 0) throw tooLarge(this.#line, "the record", limit, quoteLine);
+    return isCutShort;
   }
 
   #release(records: Run): void {
