@@ -233,6 +233,6 @@ describe("a row", () => {
       decrypt(`${first}\nnot a row\n`),
     ]);
     expect(good).toMatchObject({ status: 0, stdout: "record 5\nrecord 3\n" });
-    expect(bad).toMatchObject({ status: 5, stdout: "", stderr: expect.stringContaining("row 1: ") });
+    expect(bad).toMatchObject({ status: 5, stdout: "", stderr: expect.stringContaining("line 2: ") });
   });
 });

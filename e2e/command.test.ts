@@ -5,6 +5,7 @@ import { type BatchInfo, generateIdentity, inspect } from "@keymoot/sdk";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { TestCluster } from "./harness/cluster.ts";
 import { flipped, rows } from "./harness/data.ts";
+import { launch } from "./harness/ledger.ts";
 import { samplePath } from "./harness/samples.ts";
 import { noShared, sharedPath } from "./harness/shared.ts";
 
@@ -174,6 +175,60 @@ describe("damage", () => {
   });
 });
 
+describe("in a shell", () => {
+  const shell = (line, redirection) =>
+    launch(cluster, line.split(" "), { wrapper: ["sh", "-c", `exec "$@" ${redirection}`, "sh"] }).ended;
+  beforeAll(() => output("encrypt -o line.km", "new\n"));
+
+  test("-o /dev/stdout adds to the file that stdout is appended to", async () => {
+    const log = cluster.write("log", "old\n");
+    expect((await shell("decrypt line.km -o /dev/stdout", ">> log")).status).toBe(0);
+    expect(readFileSync(log, "utf8")).toBe("old\nnew\n");
+  });
+
+  test("a file is not appended to itself", async () => {
+    const own = cluster.write("own.txt", "a\n");
+    expect(await shell("encrypt own.txt", ">> own.txt")).toMatchObject({
+      status: 2,
+      stderr: expect.stringContaining("stdout is the input"),
+    });
+    expect(readFileSync(own, "utf8")).toBe("a\n");
+  });
+
+  test("a refusal keeps its exit code when nobody reads the report", async () => {
+    const { child, ended } = launch(cluster, ["policy", "check", "nobody"]);
+    child.stdout.destroy();
+    expect(await ended).toMatchObject({ status: 3, stderr: "" });
+  });
+
+  test.skipIf(process.platform !== "linux")("a full disk behind stdout is named", async () => {
+    const { status, stderr } = await shell("decrypt line.km", "> /dev/full");
+    expect([status, stderr]).toEqual([1, "keymoot: cannot write stdout: no space left on device\n"]);
+  });
+
+  test("a missing TMPDIR is not blamed on the output", async () => {
+    const { stderr } = await run("decrypt -o out", { input: "a", env: { TMPDIR: "absent" } });
+    expect(stderr).toContain("cannot copy the input into absent");
+  });
+
+  test("a policy may come down a pipe, in UTF-8 only", async () => {
+    const policy = `${await text("policy show")}\n# café\n`;
+    expect(await run("policy apply -", { input: Buffer.from(policy, "latin1") })).toMatchObject({
+      status: 2,
+      stderr: "keymoot: cannot read stdin: it is not text in UTF-8\n",
+    });
+    expect(await text("policy apply -", policy)).toContain("is in force");
+  });
+});
+
+test("a short command starts without the parsers and the parts of Node that it does not use", async () => {
+  const probe = `process.on("exit", () => console.error([...process.moduleLoadList, ...Object.keys(require.cache)].join()))`;
+  const env = { NODE_OPTIONS: `--require ${cluster.write("probe.cjs", probe)}` };
+  const { stderr } = await run("encrypt", { input: "a\n", env });
+  expect(stderr).toContain("commander");
+  expect(stderr.match(/undici|papaparse|fastify|libsql|yaml/g)).toBeNull();
+});
+
 test.each([
   ["encrypt --frobnicate", /unknown option/],
   ["frobnicate", /unknown command/],
@@ -183,6 +238,15 @@ test.each([
   ["decrypt --range 2:1", /A ≤ B/],
   ["decrypt --range 1:2 --from 2026-03-01T00:00Z", /cannot be used with/],
   ["status --identity keymoot-secret-abc", /^[^\n]*name of a file, not a secret\n$/],
+  ["identity show keymoot-secret-abc", /^keymoot: an identity's secret was given in place of [a-z ]+\n$/],
+  ["key create k --order -", /--order must name a file/],
+  ["audit verify --save s3://bucket/heads", /--save must name a file/],
+  ["allow admin --key default --op decrypt --expires 2020-01-01Z", /--expires is in the past/],
+  ["encrypt -o admin.identity", /is the identity file in use/],
+  ["cluster reshare --threshold 3 -o ./cluster.json", /is the cluster file in use/],
+  ["key create k --order cluster.json", /is the cluster file in use/],
+  ["server init --url wss://127.0.0.1:1 --tls-key k", /both --tls-certificate and --tls-key/],
+  ["server init --url ws://127.0.0.1:1 --listen 7400", /--listen must be HOST:PORT/],
   ["status --cluster admin.identity", /cluster description is not JSON\n$/],
 ])("`%s` is a usage error", async (line, message) => {
   expect(await run(line, { input: "a,b\n1,2\n" })).toMatchObject({

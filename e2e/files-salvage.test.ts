@@ -1,6 +1,7 @@
 import { type BatchInfo, inspect, type RecordsKey } from "@keymoot/sdk";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { TestCluster, texts } from "./harness/cluster.ts";
+import { flipped } from "./harness/data.ts";
 import { DAY, ledger } from "./harness/ledger.ts";
 
 // Two rows fill a batch.
@@ -26,12 +27,6 @@ async function salvage(bytes, options = {}) {
   };
   const found = await texts(key.decrypt(bytes, { ...options, salvage: true, onSalvaged }));
   return { found: found.map((row) => rows.indexOf(row)), ...losses };
-}
-
-function flipped(offset) {
-  const copy = file.slice();
-  copy[offset] ^= 1;
-  return copy;
 }
 
 test("a whole file has nothing missing", async () => {
@@ -66,7 +61,7 @@ test.each([
   ["root's seal", 204 + 3 * 32 + 3 * 128 + 2 * 80 + 5],
   ["ciphertext", 1 << 20],
 ])("a batch with a changed %s is a gap", async (_, at) => {
-  expect(await salvage(flipped(batches[1].offset + at))).toMatchObject({
+  expect(await salvage(flipped(file, batches[1].offset + at))).toMatchObject({
     found: [0, 1, 4, 5],
     gaps: [[2, 4]],
     unknownFrom: undefined,
@@ -83,7 +78,7 @@ test("a batch from another file by the same writer has no receipt here", async (
 test("the command says what is missing", async () => {
   const damaged = cluster.write(
     "damaged.km",
-    flipped(batches[0].offset + 5000).subarray(0, batches[2].offset + 9),
+    flipped(file, batches[0].offset + 5000).subarray(0, batches[2].offset + 9),
   );
   const { status, stdout, stderr } = await cluster.keymoot(["decrypt", "--salvage", damaged]);
   expect([status, stdout === rows[2] + rows[3]]).toEqual([0, true]);

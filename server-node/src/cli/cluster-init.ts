@@ -3,11 +3,11 @@
 import { createHash, randomBytes } from "node:crypto";
 import { isDeepStrictEqual } from "node:util";
 import { type ClusterDescription, KeymootError } from "@keymoot/sdk";
-import { isSuccessor, loadCore, messageOf, openCluster, parseJson, using, wasm } from "@keymoot/sdk/internal";
-import { writeOutput } from "./output.ts";
+import { isSuccessor, messageOf, openCluster, using, wasm } from "@keymoot/sdk/internal";
+import { writeJson } from "./output.ts";
 import { print, printTable } from "./report.ts";
 import { readServerDescription } from "./server-init.ts";
-import { readText } from "./setting.ts";
+import { readJson } from "./text-file.ts";
 
 export interface ClusterFlags {
   admin: string[];
@@ -43,8 +43,7 @@ export async function signCluster(
   identity: string,
   known: () => ClusterDescription,
 ): Promise<void> {
-  const draft = parseJson(file, readText(file)) as ClusterDescription;
-  await loadCore();
+  const draft = readJson(file) as ClusterDescription;
   shortfallOf(draft);
   if (draft.number > 1 && !continues((await openCluster(known())).cluster, draft)) {
     throw new KeymootError(
@@ -73,11 +72,9 @@ export async function signAndSave(
   file: string,
   exclusive: boolean,
 ): Promise<void> {
-  await loadCore();
   const signed = using(wasm.Identity.parse(identity), (signer) => wasm.signCluster(draft, signer));
   const lacking = shortfallOf(signed);
-  const text = `${JSON.stringify(signed, null, 2)}\n`;
-  await writeOutput(file, [text], { exclusive });
+  const text = await writeJson(file, signed, { exclusive });
 
   const { id, threshold, servers, administrators, former } = signed;
   const outgoing = former?.at(-1);

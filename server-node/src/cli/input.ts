@@ -1,12 +1,11 @@
-import { fstatSync, statSync } from "node:fs";
 import { type FileHandle, mkdtemp, open, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { KeymootError, openUrl, type RangeSource } from "@keymoot/sdk";
 import { own } from "@keymoot/sdk/internal";
 import { pMapIterable } from "p-map";
-import { isStdin, kindOf } from "./place.ts";
-import { cannotRead, systemMessage } from "./setting.ts";
+import { isStdio, kindOf } from "./place.ts";
+import { cannotRead, systemMessage } from "./text-file.ts";
 
 export interface Input {
   /** Absent for a pipe. */
@@ -14,14 +13,12 @@ export interface Input {
   chunks: AsyncIterable<Uint8Array>;
 }
 
-export { isStdin };
-
 /** An object is streamed as ranges of this size, so that each can be tried again. */
 const RANGE_BYTES = 4 << 20;
 
 /** A file, a URL, an S3 object or stdin, as a stream. */
 export async function openStream(path: string | undefined): Promise<Input> {
-  if (isStdin(path)) return { chunks: process.stdin };
+  if (isStdio(path)) return { chunks: process.stdin };
   const object = await openObject(path);
   if (object) return { size: object.size, chunks: chunksOf(object) };
   const { file, size } = await openPath(path);
@@ -31,12 +28,10 @@ export async function openStream(path: string | undefined): Promise<Input> {
 /** All of a small input. `what` and `hint` go in the error for one that is not small. */
 export async function readWhole(
   path: string | undefined,
-  output: string | undefined,
   limit: number,
   what: string,
   hint = "",
 ): Promise<Uint8Array> {
-  refuseOverwritingInput(path, output);
   const parts: Uint8Array[] = [];
   let size = 0;
   for await (const chunk of (await openStream(path)).chunks) {
@@ -65,11 +60,11 @@ export async function withRanges<T>(
 export async function openRanges(
   path: string | undefined,
 ): Promise<{ source: RangeSource; close(): Promise<void> }> {
-  if (isStdin(path) && process.stdin.isTTY)
+  if (isStdio(path) && process.stdin.isTTY)
     throw new KeymootError("INVALID_INPUT", "name an encrypted file, or pipe one in");
-  const object = isStdin(path) ? undefined : await openObject(path);
+  const object = isStdio(path) ? undefined : await openObject(path);
   if (object) return { source: object, close: async () => {} };
-  const opened = isStdin(path) ? undefined : await openPath(path);
+  const opened = isStdio(path) ? undefined : await openPath(path);
   const file =
     opened?.size === undefined ? await spool(opened?.file.createReadStream() ?? process.stdin) : opened.file;
   const read = async (position: number, length: number): Promise<Uint8Array> => {
@@ -77,17 +72,6 @@ export async function openRanges(
     return own(buffer.subarray(0, bytesRead));
   };
   return { source: { size: (await file.stat()).size, read }, close: () => file.close() };
-}
-
-/** Replacing a file with a range of itself, say, would lose the rest. */
-export function refuseOverwritingInput(input: string | undefined, output: string | undefined): void {
-  const statOf = (path: string | undefined) =>
-    !isStdin(path) && kindOf(path) === "file" ? statSync(path, { throwIfNoEntry: false }) : undefined;
-  const [from, to] = [isStdin(input) ? fstatSync(0) : statOf(input), statOf(output)];
-  const sameObject = input === output && kindOf(output) === "s3";
-  if (sameObject || (from?.isFile() && from.ino === to?.ino && from.dev === to.dev)) {
-    throw new KeymootError("INVALID_INPUT", `${output} is the input: write to another file`);
-  }
 }
 
 /** The arguments, with each S3 prefix replaced by the objects under it. */
@@ -121,19 +105,22 @@ async function openPath(path: string): Promise<{ file: FileHandle; size?: number
     throw cannotRead(path, error);
   });
   const stats = await file.stat();
-  if (stats.isDirectory()) throw cannotRead(path, "it is a directory");
-  return { file, size: stats.isFile() ? stats.size : undefined };
+  if (!stats.isDirectory()) return { file, size: stats.isFile() ? stats.size : undefined };
+  await file.close();
+  throw cannotRead(path, "it is a directory");
 }
 
 /** The copy has no name, so it goes away however the process ends. */
 async function spool(chunks: AsyncIterable<Uint8Array>): Promise<FileHandle> {
-  const folder = await mkdtemp(join(tmpdir(), "keymoot-"));
-  const file = await open(join(folder, "input"), "w+", 0o600);
-  await rm(folder, { recursive: true });
-  await file.writeFile(chunks as never).catch((error: unknown) => {
+  try {
+    const folder = await mkdtemp(join(tmpdir(), "keymoot-"));
+    const file = await open(join(folder, "input"), "w+", 0o600);
+    await rm(folder, { recursive: true });
+    await file.writeFile(chunks as never);
+    return file;
+  } catch (error) {
     throw new Error(
       `cannot copy the input into ${tmpdir()}: ${systemMessage(error)}. Name a file, or set TMPDIR`,
     );
-  });
-  return file;
+  }
 }

@@ -1,7 +1,9 @@
-import { existsSync, readFileSync } from "node:fs";
+import { existsSync } from "node:fs";
 import { KeymootError } from "@keymoot/sdk";
 import { Option } from "commander";
-import { readText } from "./setting.ts";
+import { parseHex } from "./hex.ts";
+import { nameOf } from "./place.ts";
+import { readTextOrStdin } from "./text-file.ts";
 
 export function hexFileOption(): Option {
   return new Option("--hex-file <file>", "the secret key to import, in hexadecimal; - for stdin");
@@ -11,15 +13,10 @@ export function hexFileOption(): Option {
 export function readKeyFile(file: string): Uint8Array {
   if (/[\da-f]{32}/i.test(file.replace(/[\s:]/g, "")) && !existsSync(file))
     throw new KeymootError("INVALID_INPUT", "--hex-file takes the name of a file that exists, not the key");
-  // By its descriptor, since /dev/stdin cannot be opened where a parent process made it a socket.
-  const digits = (file === "-" ? readFileSync(0, "utf8") : readText(file))
-    .trim()
-    .replace(/^0x/i, "")
-    .replace(/[\s:]+/g, "");
-  if (!/^([\da-f]{2})+$/i.test(digits))
-    throw new KeymootError(
-      "INVALID_INPUT",
-      `${file === "-" ? "stdin" : file} does not hold a key in hexadecimal`,
-    );
-  return Buffer.from(digits, "hex");
+  const digits = readTextOrStdin(file)
+    .replace(/[\s:]+/g, "")
+    .replace(/^0x/i, "");
+  const key = parseHex(digits);
+  if (key?.length) return key;
+  throw new KeymootError("INVALID_INPUT", `${nameOf(file)} does not hold a key in hexadecimal`);
 }

@@ -1,9 +1,8 @@
 // Parsers for the options that several commands share.
 
 import { KeymootError } from "@keymoot/sdk";
-import { messageOf } from "@keymoot/sdk/internal";
-import { type Command, InvalidArgumentError, Option } from "commander";
-import { parseTime } from "../formats/time.ts";
+import { InvalidArgumentError, Option } from "commander";
+import { kindOf } from "./place.ts";
 
 export function wholeNumber(text: string): number {
   if (!/^\d{1,15}$/.test(text)) throw new InvalidArgumentError("It must be a whole number.");
@@ -25,45 +24,27 @@ export function reasonOption(): Option {
   return new Option("--reason <text>", "why you are asking, for the audit log");
 }
 
-export interface WindowFlags {
-  from?: string;
-  to?: string;
-  tz?: string;
+export function outputOption(): Option {
+  return new Option("-o, --output <file>", "a file or s3:// object (default: stdout)");
 }
 
-export function addWindowOptions(command: Command, what: string): Command {
-  return command
-    .option("--from <time>", `${what} from this time on, such as 2026-03-01T14:00Z`)
-    .option("--to <time>", `${what} before this time`)
-    .option("--tz <zone>", "the zone of times that have none, such as UTC or Europe/Paris");
+export function keyVersionOption(description = "by default, the latest"): Option {
+  return new Option("--key-version <n>", description).argParser(wholeNumber);
 }
 
-export function parseWindow(flags: WindowFlags): { from?: number; to?: number } {
-  const [from, to] = (["from", "to"] as const).map((end) => {
-    const text = flags[end];
-    try {
-      return text === undefined ? undefined : parseTime(text, flags.tz);
-    } catch (error) {
-      throw new KeymootError("INVALID_INPUT", `--${end}: ${messageOf(error)}`);
-    }
+/** For an option that names a file which is kept and read back, so that stdout or S3 would not do. */
+export function localFileOption(flags: string, description: string): Option {
+  const option = new Option(flags, description);
+  return option.argParser((path) => {
+    // Commander's own error would quote the argument, and a URL may hold a credential.
+    if (kindOf(path) !== "file") throw new KeymootError("INVALID_INPUT", `${option.long} must name a file`);
+    return path;
   });
-  if (from !== undefined && to !== undefined && from > to)
-    throw new KeymootError("INVALID_INPUT", "--from is later than --to");
-  return { from, to };
 }
 
-export function rangeOption(): Option {
-  return new Option("--range <a:b>", "only records a to b-1, counted from 0")
-    .argParser(parseRange)
-    .conflicts(["from", "to"]);
-}
-
-function parseRange(text: string): [number, number] {
-  const [, start, end] = /^(\d*):(\d*)$/.exec(text) ?? [];
-  const range: [number, number] = [Number(start), end === "" ? Number.POSITIVE_INFINITY : Number(end)];
-  if (!(range[0] <= range[1]))
-    throw new InvalidArgumentError("It must be A:B in whole numbers, with A ≤ B. Either may be left out.");
-  return range;
+/** For an option that is repeated. */
+export function collect(text: string, others: string[] = []): string[] {
+  return [...others, text];
 }
 
 /** For an option that takes several, or is repeated. */

@@ -5,8 +5,8 @@ import { basename, dirname, join } from "node:path";
 import { pipeline } from "node:stream/promises";
 import { KeymootError } from "@keymoot/sdk";
 import { release } from "@keymoot/sdk/internal";
-import { isStdin, kindOf } from "./place.ts";
-import { systemMessage } from "./setting.ts";
+import { isStdio, kindOf } from "./place.ts";
+import { systemMessage } from "./text-file.ts";
 
 export type Chunks = Iterable<Uint8Array | string> | AsyncIterable<Uint8Array | string>;
 
@@ -27,13 +27,8 @@ export async function writeOutput(
   chunks: Chunks,
   options: OutputOptions = {},
 ): Promise<void> {
-  if (isStdin(path)) {
-    for await (const chunk of chunks) {
-      if (!process.stdout.write(chunk, () => release(chunk)))
-        await new Promise((resolve) => process.stdout.once("drain", resolve));
-    }
-    return;
-  }
+  // Where the shell has redirected it, /dev/stdout leads to a file that is not ours to replace.
+  if (isStdio(path) || path === "/dev/stdout") return toStdout(chunks);
   const kind = kindOf(path);
   if (kind === "s3") return upload(path, chunks, options);
   if (kind === "url")
@@ -48,6 +43,29 @@ export async function writeOutput(
     const { syscall, code } = error as NodeJS.ErrnoException;
     if (code === "EEXIST") throw new KeymootError("CONFLICT", `${path} exists already`);
     throw syscall && syscall !== "read" ? new Error(`cannot write ${path}: ${systemMessage(error)}`) : error;
+  }
+}
+
+/** Gives the text that it wrote. */
+export async function writeJson(path: string, value: unknown, options?: OutputOptions): Promise<string> {
+  const text = `${JSON.stringify(value, null, 2)}\n`;
+  await writeOutput(path, [text], options);
+  return text;
+}
+
+async function toStdout(chunks: Chunks): Promise<void> {
+  // A reader that has seen enough, such as `head`, is no failure.
+  const endQuietly = ({ code }: NodeJS.ErrnoException): void => {
+    if (code === "EPIPE") process.exit(0);
+  };
+  process.stdout.on("error", endQuietly);
+  try {
+    for await (const chunk of chunks) {
+      if (!process.stdout.write(chunk, () => release(chunk)))
+        await new Promise((resolve) => process.stdout.once("drain", resolve));
+    }
+  } finally {
+    process.stdout.off("error", endQuietly);
   }
 }
 

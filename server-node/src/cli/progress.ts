@@ -1,5 +1,6 @@
 import { counted } from "@keymoot/sdk/internal";
 import { formatDuration } from "../duration.ts";
+import { isTerminal } from "./place.ts";
 
 const REDRAW_MS = 200;
 
@@ -9,12 +10,12 @@ export interface Progress {
   fraction?: number;
 }
 
-/** Runs a job that reports its progress, and shows that on one line of a terminal. */
+/** Runs a job that reports its progress, and shows that on one line of a terminal, unless `output` goes there. */
 export async function withProgress<T>(
+  output: string | undefined,
   job: (report: (progress: Progress) => void) => Promise<T>,
-  shown = true,
 ): Promise<T> {
-  if (!shown || !process.stderr.isTTY) return job(() => {});
+  if (isTerminal(output) || !process.stderr.isTTY) return job(() => {});
   const started = performance.now();
   let drawn = started;
   const draw = (line: string): void => void process.stderr.write(`\r\x1b[K${line}`);
@@ -31,7 +32,7 @@ export async function withProgress<T>(
       if (fraction)
         parts.push(
           `${Math.floor(fraction * 100)}%`,
-          `${formatDuration(Math.ceil(elapsed / fraction - elapsed))} left`,
+          `${formatDuration(Math.ceil((elapsed / fraction - elapsed) / 1000) * 1000)} left`,
         );
       draw(parts.join(", "));
     });

@@ -10,7 +10,7 @@ import { SQLITE_FILE, type Storage } from "../store/database.ts";
 import { openStorage } from "../store/storage.ts";
 import { writeOutput } from "./output.ts";
 import { notice, print } from "./report.ts";
-import { cannotRead } from "./setting.ts";
+import { cannotRead } from "./text-file.ts";
 
 export async function backUpServer(options: ServerOptions, output: string): Promise<void> {
   if ("folder" in options && !existsSync(join(options.folder, SQLITE_FILE)))

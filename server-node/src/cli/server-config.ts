@@ -10,7 +10,7 @@ import { parseDuration } from "../duration.ts";
 import { parseYaml } from "../policy/policy.ts";
 import { fields, parsed } from "../policy/schema.ts";
 import { LOG_LEVELS, parseAddress, type ServerOptions, type Tls } from "../server/options.ts";
-import { readText } from "./setting.ts";
+import { readText } from "./text-file.ts";
 
 /** What a misplaced secret looks like. Errors quote the names of files. */
 const SECRET = /:\/\/|keymoot-secret-|PRIVATE KEY/;

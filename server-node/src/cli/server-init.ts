@@ -6,10 +6,10 @@ import { join, resolve } from "node:path";
 import { generateIdentity, KeymootError } from "@keymoot/sdk";
 import * as v from "valibot";
 import { stringify } from "yaml";
-import { addressOf } from "../server/options.ts";
-import { writeOutput } from "./output.ts";
+import { addressOf, parseAddress } from "../server/options.ts";
+import { writeJson, writeOutput } from "./output.ts";
 import { parseConfig } from "./server-config.ts";
-import { readText } from "./setting.ts";
+import { readText, systemMessage } from "./text-file.ts";
 
 const SERVER_URL = v.pipe(v.string(), v.url(), v.regex(/^wss?:\/\/[^@\s]+$/));
 const DESCRIPTION = v.object({ version: v.literal(1), url: SERVER_URL, identity: v.string() });
@@ -31,7 +31,11 @@ export async function initServer(flags: InitFlags) {
     throw new KeymootError("INVALID_INPUT", "--url must be a ws:// or wss:// URL, with no password");
   const absolute = (path?: string): string | undefined => path && resolve(path);
   const tls = { certificate: absolute(flags.tlsCertificate), key: absolute(flags.tlsKey) };
-  const hasTls = Boolean(tls.certificate || tls.key);
+  const hasTls = Boolean(tls.certificate);
+  if (hasTls !== Boolean(tls.key))
+    throw new KeymootError("INVALID_INPUT", "give both --tls-certificate and --tls-key, or neither");
+  if (listen !== undefined && !parseAddress(listen))
+    throw new KeymootError("INVALID_INPUT", "--listen must be HOST:PORT, such as 0.0.0.0:7400");
   const config = stringify({
     version: 1,
     cluster: "cluster.json",
@@ -52,11 +56,12 @@ export async function initServer(flags: InitFlags) {
   if (taken) throw new KeymootError("CONFLICT", `${taken} exists already`);
 
   const { secret, publicPart } = await generateIdentity();
-  const description = JSON.stringify({ version: 1, url, identity: publicPart }, null, 2);
-  await mkdir(dir, { recursive: true, mode: 0o700 });
+  await mkdir(dir, { recursive: true, mode: 0o700 }).catch((error: unknown) => {
+    throw new Error(`cannot make the folder ${dir}: ${systemMessage(error)}`);
+  });
   await writeOutput(files.identity, [secret], { secret: true, exclusive: true });
   await writeOutput(files.config, [config], { secret: true, exclusive: true });
-  await writeOutput(files.description, [`${description}\n`], { exclusive: true });
+  await writeJson(files.description, { version: 1, url, identity: publicPart }, { exclusive: true });
   return { ...files, publicPart };
 }
 

@@ -1,9 +1,11 @@
 // Finds the cluster and the identity: by option, then environment, then ./.keymoot.
 
-import { readFileSync } from "node:fs";
 import { type ClusterDescription, connect, type Keymoot, KeymootError } from "@keymoot/sdk";
-import { messageOf, parseJson } from "@keymoot/sdk/internal";
+import { parseJson } from "@keymoot/sdk/internal";
 import type { Command } from "commander";
+import { isSameFile } from "./place.ts";
+import { notice } from "./report.ts";
+import { readText, SECRET_PREFIX } from "./text-file.ts";
 
 const PLACES = {
   cluster: { variable: "KEYMOOT_CLUSTER", fallback: ".keymoot/cluster.json" },
@@ -18,7 +20,7 @@ export function readSetting(command: Command, name: keyof typeof PLACES): string
 export function findSetting(command: Command, name: keyof typeof PLACES): { file: string; hint: string } {
   const { variable, fallback } = PLACES[name];
   const given: string | undefined = command.optsWithGlobals()[name] ?? (process.env[variable] || undefined);
-  if (given?.includes("keymoot-secret-")) {
+  if (given?.includes(SECRET_PREFIX)) {
     throw new KeymootError(
       "INVALID_INPUT",
       `--${name} and ${variable} take the name of a file, not a secret`,
@@ -32,29 +34,13 @@ export function readCluster(command: Command): ClusterDescription {
   return parseJson("the cluster description", readSetting(command, "cluster")) as ClusterDescription;
 }
 
-export function readText(file: string, hint = ""): string {
-  try {
-    return new TextDecoder().decode(readFileSync(file));
-  } catch (error) {
-    throw cannotRead(file, error, hint);
-  }
-}
-
-export function cannotRead(file: string, error: unknown, hint = ""): KeymootError {
-  return new KeymootError("INVALID_INPUT", `cannot read ${file}: ${systemMessage(error)}${hint}`);
-}
-
-/** "no such file or directory", without Node's code in front and its path behind. */
-export function systemMessage(error: unknown): string {
-  return messageOf(error).replace(/^E[A-Z]+: ([^,]+).*$/s, "$1");
-}
-
 /** Runs `use` with a client, which reaches the servers only when it has to. */
 export async function withClient<T>(
   command: Command,
   use: (kms: Keymoot) => Promise<T>,
   threads?: number,
 ): Promise<T> {
+  refuseOverwritingSettings(command);
   const named = new Set<number>();
   const kms = await connect({
     cluster: readCluster(command),
@@ -62,7 +48,7 @@ export async function withClient<T>(
     lazy: true,
     threads,
     onFault({ server, reason }) {
-      if (!named.has(server)) process.stderr.write(`keymoot: warning: server ${server} ${reason}\n`);
+      if (!named.has(server)) notice(`warning: server ${server} ${reason}`);
       named.add(server);
     },
   });
@@ -70,5 +56,15 @@ export async function withClient<T>(
     return await use(kms);
   } finally {
     kms.close();
+  }
+}
+
+/** An identity cannot be made again, and a draft in place of the description would stop every command. */
+function refuseOverwritingSettings(command: Command): void {
+  const { output, order } = command.opts<{ output?: string; order?: string }>();
+  for (const name of ["cluster", "identity"] as const) {
+    const { file } = findSetting(command, name);
+    if ([output, order].some((path) => path !== undefined && isSameFile(file, path)))
+      throw new KeymootError("INVALID_INPUT", `${file} is the ${name} file in use: write to another file`);
   }
 }

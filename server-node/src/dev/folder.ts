@@ -1,10 +1,13 @@
 // The files of a development cluster.
 
 import { randomBytes } from "node:crypto";
+import { once } from "node:events";
 import { existsSync, mkdirSync, writeFileSync } from "node:fs";
 import { mkdir, readFile, writeFile } from "node:fs/promises";
+import { get } from "node:http";
 import { createServer } from "node:net";
 import { join } from "node:path";
+import { text } from "node:stream/consumers";
 import {
   type ClusterDescription,
   generateIdentity,
@@ -15,7 +18,7 @@ import {
 import { openCluster, using, wasm } from "@keymoot/sdk/internal";
 import getPort from "get-port";
 import Sqlite from "libsql";
-import { writeOutput } from "../cli/output.ts";
+import { writeJson, writeOutput } from "../cli/output.ts";
 
 const HOST = "127.0.0.1";
 
@@ -107,7 +110,7 @@ export class DevFolder {
 
   async #publish(description: ClusterDescription, admin: string): Promise<ClusterDescription> {
     const signed = using(wasm.Identity.parse(admin), (identity) => wasm.signCluster(description, identity));
-    await writeOutput(this.clusterFile, [`${JSON.stringify(signed, null, 2)}\n`]);
+    await writeJson(this.clusterFile, signed);
     return signed;
   }
 
@@ -115,9 +118,7 @@ export class DevFolder {
   async #freeUrl(cluster: string, url: string): Promise<string> {
     const wanted = Number(new URL(url).port);
     if (await isFree(wanted)) return url;
-    const health = await fetch(`http://${HOST}:${wanted}/health`, { signal: AbortSignal.timeout(1000) })
-      .then((response) => response.text())
-      .catch(() => "");
+    const health = await healthAt(wanted).catch(() => "");
     // Servers that were started one by one hold no lock.
     if (health.includes(cluster)) throw this.#running();
     return `ws://${HOST}:${await getPort({ host: HOST })}`;
@@ -126,6 +127,17 @@ export class DevFolder {
   #running(): KeymootError {
     return new KeymootError("CONFLICT", `the cluster in ${this.#path} is running already`);
   }
+}
+
+/** Not by `fetch`: in Node 20, its first call never settles if the other side hangs up at once. */
+async function healthAt(port: number): Promise<string> {
+  const request = get({ host: HOST, port, path: "/health", agent: false, signal: AbortSignal.timeout(1000) });
+  // The time may run out during the body too, where `text` reports it.
+  const [response] = await once(
+    request.on("error", () => {}),
+    "response",
+  );
+  return text(response);
 }
 
 function isFree(port: number): Promise<boolean> {

@@ -1,12 +1,14 @@
 import { existsSync } from "node:fs";
 import { type AuditHead, KeymootError, type Unreached } from "@keymoot/sdk";
-import { counted, nameServers, parseJson, printable } from "@keymoot/sdk/internal";
+import { counted, nameServers, printable } from "@keymoot/sdk/internal";
 import { type Command, Option } from "commander";
 import { type Layout, printAccesses } from "../audit-report.ts";
-import { addWindowOptions, parseWindow, type WindowFlags } from "../options.ts";
-import { writeOutput } from "../output.ts";
+import { localFileOption } from "../options.ts";
+import { writeJson } from "../output.ts";
 import { notice, print, printJson } from "../report.ts";
-import { readText, withClient } from "../setting.ts";
+import { withClient } from "../setting.ts";
+import { readJson } from "../text-file.ts";
+import { addWindowOptions, parseWindow, type WindowFlags } from "../window.ts";
 
 interface QueryFlags extends WindowFlags, Layout {
   principal?: string;
@@ -15,12 +17,10 @@ interface QueryFlags extends WindowFlags, Layout {
 
 export function addAuditCommands(program: Command): void {
   const audit = program.command("audit").description("who was given which keys");
-  const queryCommand = audit
-    .command("query")
+  addWindowOptions(audit.command("query"), "only accesses")
     .description("merge all the servers' logs into one row for each access")
     .option("--principal <name>", "only this principal's")
-    .option("--key <name>", "only this key's");
-  addWindowOptions(queryCommand, "only accesses")
+    .option("--key <name>", "only this key's")
     .addOption(
       new Option("--format <format>", "how to print").choices(["table", "json", "csv"]).default("table"),
     )
@@ -36,13 +36,13 @@ export function addAuditCommands(program: Command): void {
       "--heads <file>",
       "also check that no log was cut short or rewritten since these heads were saved",
     )
-    .option("--save <file>", "save the heads, if the logs are whole")
+    .addOption(localFileOption("--save <file>", "save the heads, if the logs are whole"))
     .option("--json", "print JSON")
     .action(verify);
 }
 
 async function query(flags: QueryFlags, command: Command): Promise<void> {
-  const filter = { principal: flags.principal, key: flags.key, ...parseWindow(flags) };
+  const filter = { principal: flags.principal, key: flags.key, ...(await parseWindow(flags)) };
   const { accesses, unreached } = await withClient(command, (kms) => kms.audit.query(filter));
   await printAccesses(accesses, unreached, flags);
   warnUnreached(unreached, "what it alone logged is missing here");
@@ -71,15 +71,13 @@ async function verify(
     throw new KeymootError("DAMAGED_DATA", `the audit log is damaged on ${nameServers(damaged)}`);
   if (save !== undefined) {
     const kept = saved.filter((head) => unreached.some(({ server }) => server === head.server));
-    await writeOutput(save, [
-      `${JSON.stringify({ version: 1, heads: [...logs.map(({ head }) => head), ...kept] }, null, 2)}\n`,
-    ]);
+    await writeJson(save, { version: 1, heads: [...logs.map(({ head }) => head), ...kept] });
   }
-  if (unreached.length > 0) throw new KeymootError("NO_QUORUM", `not every log was checked`);
+  if (unreached.length > 0) throw new KeymootError("NO_QUORUM", "not every log was checked");
 }
 
 function readHeads(file: string): AuditHead[] {
-  const { version, heads } = (parseJson(file, readText(file)) ?? {}) as {
+  const { version, heads } = (readJson(file) ?? {}) as {
     version?: unknown;
     heads?: unknown;
   };

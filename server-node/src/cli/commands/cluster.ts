@@ -1,23 +1,19 @@
 import type { Command } from "commander";
 import type { ClusterFlags } from "../cluster-init.ts";
-import { wholeNumber } from "../options.ts";
+import { collect, localFileOption, wholeNumber } from "../options.ts";
 import { readCluster, readSetting } from "../setting.ts";
+import { addMemberCommands } from "./members.ts";
 
-/** Gives the `cluster` command, for others to add to. */
-export function addClusterCommands(program: Command): Command {
+export function addClusterCommands(program: Command): void {
   const cluster = program.command("cluster").description("set up a cluster, and change its servers");
   cluster
     .command("init")
     .description("draft cluster.json, the root of trust, and sign it as one of its administrators")
     .argument("<server.json...>", "each server's public description, from `server init`")
-    .requiredOption(
-      "--admin <name=public-part>",
-      "an administrator (repeatable)",
-      (text, others: string[] = []) => [...others, text],
-    )
+    .requiredOption("--admin <name=public-part>", "an administrator (repeatable)", collect)
     .option("--threshold <t>", "how many servers a request needs", wholeNumber, 2)
     .option("--admin-threshold <m>", "how many administrators must sign (default: a majority)", wholeNumber)
-    .option("-o, --output <file>", "never overwritten", "cluster.json")
+    .addOption(localFileOption("-o, --output <file>", "never overwritten").default("cluster.json"))
     .action(async (files: string[], flags: ClusterFlags, command: Command) =>
       (await import("../cluster-init.ts")).initCluster(files, flags, readSetting(command, "identity")),
     );
@@ -29,5 +25,5 @@ export function addClusterCommands(program: Command): Command {
         readCluster(command),
       ),
     );
-  return cluster;
+  addMemberCommands(cluster);
 }

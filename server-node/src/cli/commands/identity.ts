@@ -1,8 +1,10 @@
-import { generateIdentity, KeymootError, publicPartOf } from "@keymoot/sdk";
+import { generateIdentity, publicPartOf } from "@keymoot/sdk";
 import type { Command } from "commander";
+import { localFileOption } from "../options.ts";
 import { writeOutput } from "../output.ts";
 import { print, printJson } from "../report.ts";
-import { readSetting, readText } from "../setting.ts";
+import { readSetting } from "../setting.ts";
+import { readText } from "../text-file.ts";
 
 export function addIdentityCommands(program: Command): void {
   const identity = program
@@ -14,11 +16,14 @@ export function addIdentityCommands(program: Command): void {
   identity
     .command("new")
     .description("make an identity, and print its public part")
-    .requiredOption("-o, --output <file>", "where to keep the secret; never overwritten")
+    .addOption(
+      localFileOption(
+        "-o, --output <file>",
+        "where to keep the secret; never overwritten",
+      ).makeOptionMandatory(),
+    )
     .option("--json", "print JSON")
     .action(async ({ output, json }: { output: string; json?: boolean }) => {
-      if (output === "-")
-        throw new KeymootError("INVALID_INPUT", "an identity is secret, so -o must name a file");
       const { secret, publicPart } = await generateIdentity();
       await writeOutput(output, [secret], { secret: true, exclusive: true });
       show(publicPart, json);

@@ -1,8 +1,8 @@
 // What happens to a key after it is made.
 
 import { type KeyInfo, type Keymoot, KeymootError } from "@keymoot/sdk";
-import { type Command, Option } from "commander";
-import { wholeNumber, wholeNumbers } from "../options.ts";
+import type { Command, Option } from "commander";
+import { keyVersionOption, wholeNumbers } from "../options.ts";
 import { withClient } from "../setting.ts";
 import { type OrderFlags, orderOption, submit } from "./orders.ts";
 
@@ -26,11 +26,10 @@ export function addKeyLifeCommands(key: Command): void {
       .action((name: string, flags: Flags, command: Command) =>
         withClient(command, (kms) => act(kms, name, flags)),
       );
-  const versionOption = (text = "needed if the key has several"): Option =>
-    new Option("--key-version <number>", text).argParser(wholeNumber);
+  const versionOption = (): Option => keyVersionOption("needed if the key has several");
 
   add("refresh", "give every server a new share of the same key; repairs a damaged or lost one", refresh)
-    .addOption(versionOption("only this version (default: every one)"))
+    .addOption(keyVersionOption("only this version (default: every one)"))
     .option("--without <server>", "a server that is not to deal; may be repeated", wholeNumbers);
   add("rotate", "make a new version of a key; the old ones still decrypt", async (kms, name, flags) =>
     submit(kms, await kms.admin.keys.draftRotation(name), flags),

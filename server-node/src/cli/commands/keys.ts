@@ -1,7 +1,7 @@
 import type { AesMode, CircuitKeyOptions, Kind, Mode } from "@keymoot/sdk";
 import { type Command, Option } from "commander";
 import { hexFileOption, readKeyFile } from "../key-file.ts";
-import { wholeNumber } from "../options.ts";
+import { outputOption, wholeNumber } from "../options.ts";
 import { writeOutput } from "../output.ts";
 import { printJson, printTable } from "../report.ts";
 import { withClient } from "../setting.ts";
@@ -60,14 +60,8 @@ export function addKeyCommands(program: Command): void {
       .action((name: string, { kind, mode, hexFile, ...flags }: NewKeyFlags) =>
         withClient(command, async (kms) => {
           const secret = hexFile === undefined ? undefined : readKeyFile(hexFile);
-          await submit(
-            kms,
-            await kms.admin.draftKey(name, kind, { ...flags, mode: MODES[String(mode)], secret }),
-            {
-              ...flags,
-              secret,
-            },
-          );
+          const draft = await kms.admin.draftKey(name, kind, { ...flags, mode: MODES[String(mode)], secret });
+          await submit(kms, draft, { ...flags, secret });
         }),
       );
 
@@ -112,7 +106,7 @@ export function addKeyCommands(program: Command): void {
   key
     .command("export <name>")
     .description("write a gladius key's public key, with which anyone can wrap offline")
-    .option("-o, --output <file>", "where to write (default: stdout)")
+    .addOption(outputOption())
     .action(async (name: string, { output }: { output?: string }, command: Command) => {
       const publicKey = await withClient(command, (kms) => kms.gladius(name).publicKey());
       await writeOutput(output, [publicKey.export()]);

@@ -4,9 +4,11 @@ import { type Keymoot, KeymootError, type MacKey, type MacOptions } from "@keymo
 import { isCircuitKind, MAX_MAC_MESSAGE } from "@keymoot/sdk/internal";
 import { type Command, InvalidArgumentError, Option } from "commander";
 import { WRONG_TAG } from "../exit-codes.ts";
+import { parseHex } from "../hex.ts";
 import { readWhole } from "../input.ts";
-import { reasonOption, wholeNumber } from "../options.ts";
+import { keyVersionOption, outputOption, reasonOption, wholeNumber } from "../options.ts";
 import { writeOutput } from "../output.ts";
+import { refuseOverwritingInput } from "../place.ts";
 import { print } from "../report.ts";
 import { withClient } from "../setting.ts";
 
@@ -24,7 +26,7 @@ export function addMacCommand(program: Command): void {
     )
     .argument("[input]", "the message: every byte of it, a last newline too (default: stdin)")
     .requiredOption("--key <name>", "the key")
-    .option("-o, --output <file>", "where to write (default: stdout)")
+    .addOption(outputOption())
     .addOption(
       new Option(
         "--verify <hex>",
@@ -34,12 +36,13 @@ export function addMacCommand(program: Command): void {
         .conflicts("output"),
     )
     .option("--length <bytes>", "of a KMAC tag, 16 to 168 (default: 32)", wholeNumber)
-    .option("--key-version <n>", "by default, the latest", wholeNumber)
+    .addOption(keyVersionOption())
     .addOption(reasonOption())
     .action((path: string | undefined, flags: MacFlags, command: Command) =>
       withClient(command, async (kms) => {
+        refuseOverwritingInput(path, flags.output);
         const key = await macKey(kms, flags);
-        const message = await readWhole(path, flags.output, MAX_MAC_MESSAGE, "the message");
+        const message = await readWhole(path, MAX_MAC_MESSAGE, "the message");
         if (!flags.verify) {
           const tag = Buffer.from(await key.sign(message, flags));
           return writeOutput(flags.output, [`${tag.toString("hex")}\n`], { secret: true });
@@ -58,6 +61,7 @@ async function macKey(kms: Keymoot, { key, keyVersion }: MacFlags): Promise<MacK
 }
 
 function parseTag(text: string): Uint8Array {
-  if (!/^([\da-f]{2})+$/i.test(text.trim())) throw new InvalidArgumentError("It must be hexadecimal.");
-  return Buffer.from(text.trim(), "hex");
+  const tag = parseHex(text);
+  if (!tag?.length) throw new InvalidArgumentError("It must be hexadecimal.");
+  return tag;
 }

@@ -1,12 +1,11 @@
 // Changing a cluster's servers or threshold.
 
 import type { Keymoot, MemberChange, MoveOptions } from "@keymoot/sdk";
-import type { Command } from "commander";
-import { wholeNumber, wholeNumbers } from "../options.ts";
+import type { Command, Option } from "commander";
+import { localFileOption, wholeNumber, wholeNumbers } from "../options.ts";
 import { print } from "../report.ts";
-import { readSetting, readText, withClient } from "../setting.ts";
-
-const OUTPUT = ["-o, --output <file>", "where to write the new cluster description"] as const;
+import { readSetting, withClient } from "../setting.ts";
+import { readText } from "../text-file.ts";
 
 interface ReshareFlags {
   output: string;
@@ -21,7 +20,7 @@ export function addMemberCommands(cluster: Command): void {
     .description("draft a description with a new server in place of one, which may be gone for good")
     .argument("<id>", "the server that leaves", wholeNumber)
     .argument("<file>", "the new server's public description")
-    .requiredOption(...OUTPUT)
+    .addOption(draftOption())
     .action(async (id: number, file: string, { output }: ReshareFlags, command: Command) =>
       draft(command, output, { remove: [id], add: await readServers([file]) }),
     );
@@ -31,7 +30,7 @@ export function addMemberCommands(cluster: Command): void {
     .option("--add <file...>", "the public descriptions of servers that join")
     .option("--remove <id...>", "servers that leave", wholeNumbers)
     .option("--threshold <t>", "how many servers a request is to need", wholeNumber)
-    .requiredOption(...OUTPUT)
+    .addOption(draftOption())
     .action(async ({ output, add = [], ...change }: ReshareFlags, command: Command) =>
       draft(command, output, { ...change, add: await readServers(add) }),
     );
@@ -43,6 +42,13 @@ export function addMemberCommands(cluster: Command): void {
     .action((file: string | undefined, { without }: MoveOptions, command: Command) =>
       withClient(command, (kms) => move(kms, { cluster: file && readText(file), without })),
     );
+}
+
+function draftOption(): Option {
+  return localFileOption(
+    "-o, --output <file>",
+    "where to write the new cluster description",
+  ).makeOptionMandatory();
 }
 
 async function move(kms: Keymoot, options: MoveOptions): Promise<void> {

@@ -3,11 +3,11 @@
 import { type Keymoot, KeymootError, type OprfOptions, verifyBlsBatch } from "@keymoot/sdk";
 import { counted } from "@keymoot/sdk/internal";
 import { type Command, Option } from "commander";
-import { isStdin, openStream, refuseOverwritingInput } from "../input.ts";
-import { linesOf } from "../lines.ts";
-import { reasonOption, wholeNumber } from "../options.ts";
+import { byLine, linesOf } from "../lines.ts";
+import { keyVersionOption, outputOption, reasonOption } from "../options.ts";
 import { writeOutput } from "../output.ts";
-import { withProgress } from "../progress.ts";
+import { isStdio, refuseOverwritingInput } from "../place.ts";
+import { type Progress, withProgress } from "../progress.ts";
 import { print } from "../report.ts";
 import { withClient } from "../setting.ts";
 
@@ -45,7 +45,7 @@ async function verifySignatures(
   path: string | undefined,
   { publicKey, hex }: { publicKey: string; hex?: boolean },
 ): Promise<void> {
-  if (isStdin(signatureFile) && isStdin(path))
+  if (isStdio(signatureFile) && isStdio(path))
     throw new KeymootError("INVALID_INPUT", "the signatures and the lines cannot both come from stdin");
   const [signatures, messages] = [await allLines(signatureFile, true), await allLines(path, hex)];
   if (signatures.length !== messages.length) {
@@ -73,8 +73,8 @@ function lineCommand(program: Command, name: string, description: string): Comma
     .description(description)
     .argument("[input]", "one value a line, without its line ending (default: stdin)")
     .requiredOption("--key <name>", "the key")
-    .option("-o, --output <file>", "where to write (default: stdout)")
-    .option("--key-version <n>", "by default, the latest", wholeNumber)
+    .addOption(outputOption())
+    .addOption(keyVersionOption())
     .option("--hex", "the lines are hexadecimal")
     .addOption(reasonOption());
 }
@@ -90,38 +90,25 @@ function mapLines(map: (kms: Keymoot, lines: Uint8Array[], flags: LineFlags) => 
       };
       // A key of the wrong kind is refused before any input is waited for.
       await map(kms, [], pinned);
-      const { chunks } = await openStream(path);
-      await withProgress(
-        (report) => {
-          async function* results(): AsyncGenerator<string> {
-            let records = 0;
-            for await (const lines of linesOf(chunks, flags.hex)) {
-              const onProgress = ({ done }: { done: number }): void => report({ records: records + done });
-              const outputs = await map(kms, lines, { ...pinned, onProgress }).catch((error: unknown) => {
-                throw byLine(error, records);
-              });
-              records += lines.length;
-              yield outputs.map((output) => `${Buffer.from(output).toString("hex")}\n`).join("");
-            }
-          }
-          return writeOutput(flags.output, results(), { secret: true });
-        },
-        flags.output !== undefined || !process.stdout.isTTY,
+      async function* results(report: (progress: Progress) => void): AsyncGenerator<string> {
+        let records = 0;
+        for await (const lines of linesOf(path, flags)) {
+          const onProgress = ({ done }: { done: number }): void => report({ records: records + done });
+          const outputs = await map(kms, lines, { ...pinned, onProgress }).catch((error: unknown) => {
+            throw byLine(error, (index) => records + index + 1);
+          });
+          records += lines.length;
+          yield outputs.map((output) => `${Buffer.from(output).toString("hex")}\n`).join("");
+        }
+      }
+      await withProgress(flags.output, (report) =>
+        writeOutput(flags.output, results(report), { secret: true }),
       );
     });
 }
 
-/** The SDK counts a call's values from 0, and a person counts a file's lines from 1. */
-function byLine(error: unknown, before: number): unknown {
-  if (!(error instanceof KeymootError) || error.code !== "LIMIT_EXCEEDED") return error;
-  return new KeymootError(
-    error.code,
-    error.message.replace(/^\w+ (\d+)/, (_, i) => `line ${before + Number(i) + 1}`),
-  );
-}
-
 async function allLines(path: string | undefined, hex?: boolean): Promise<Uint8Array[]> {
   const groups: Uint8Array[][] = [];
-  for await (const lines of linesOf((await openStream(path)).chunks, hex)) groups.push(lines);
+  for await (const lines of linesOf(path, { hex })) groups.push(lines);
   return groups.flat();
 }

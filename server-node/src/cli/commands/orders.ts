@@ -1,12 +1,14 @@
 // Orders: how a change gathers its administrators' signatures and is carried out.
 
 import { type Keymoot, KeymootError, type Order } from "@keymoot/sdk";
-import { isCircuitKind, parseJson, printable } from "@keymoot/sdk/internal";
-import { type Command, Option } from "commander";
+import { isCircuitKind, printable } from "@keymoot/sdk/internal";
+import type { Command, Option } from "commander";
 import { hexFileOption, readKeyFile } from "../key-file.ts";
-import { writeOutput } from "../output.ts";
+import { localFileOption } from "../options.ts";
+import { writeJson } from "../output.ts";
 import { print, printJson } from "../report.ts";
-import { readText, withClient } from "../setting.ts";
+import { withClient } from "../setting.ts";
+import { readJson } from "../text-file.ts";
 
 export interface OrderFlags {
   order?: string;
@@ -16,7 +18,7 @@ export interface OrderFlags {
 }
 
 export function orderOption(): Option {
-  return new Option(
+  return localFileOption(
     "--order <file>",
     "change nothing, but write the order to a file for other administrators to sign",
   );
@@ -58,7 +60,7 @@ export function addSignCommand(parent: Command): void {
     .action((file: string, _: unknown, command: Command) =>
       withClient(command, async (kms) => {
         const signed = kms.admin.sign(readOrder(file));
-        await saveOrder(file, signed);
+        await writeJson(file, signed);
         printOrder(kms, signed);
       }),
     );
@@ -75,7 +77,7 @@ export async function submit(kms: Keymoot, draft: Order, flags: OrderFlags): Pro
   }
   const signed = kms.admin.sign(draft);
   if (flags.order === undefined) return apply(kms, signed, flags);
-  await saveOrder(flags.order, signed);
+  await writeJson(flags.order, signed);
   if (flags.json) return printJson({ order: flags.order, signatures: 1, signaturesNeeded });
   print(`wrote ${flags.order}, with 1 of the ${signaturesNeeded} signatures that it needs`);
   print("Others add theirs with `keymoot order sign`; `keymoot order apply` carries it out.");
@@ -102,11 +104,7 @@ export async function apply(kms: Keymoot, order: Order, { json, secret }: OrderF
 }
 
 export function readOrder(file: string): Order {
-  return parseJson(file, readText(file)) as Order;
-}
-
-function saveOrder(file: string, order: Order): Promise<void> {
-  return writeOutput(file, [`${JSON.stringify(order, null, 2)}\n`]);
+  return readJson(file) as Order;
 }
 
 function printOrder(kms: Keymoot, unchecked: Order): void {

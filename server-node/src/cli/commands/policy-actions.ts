@@ -2,8 +2,8 @@ import { spawnSync } from "node:child_process";
 import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { type Keymoot, KeymootError, type PolicyOrder } from "@keymoot/sdk";
-import { formatTime, loadCore, messageOf, printable, wasm } from "@keymoot/sdk/internal";
+import { type Keymoot, KeymootError, type Order, type PolicyOrder } from "@keymoot/sdk";
+import { formatTime, messageOf, parseJson, printable, wasm } from "@keymoot/sdk/internal";
 import type { Command } from "commander";
 import { parseDuration } from "../../duration.ts";
 import { parseTime } from "../../formats/time.ts";
@@ -12,10 +12,11 @@ import { explain } from "../../policy/explain.ts";
 import { EMPTY_POLICY, Policy } from "../../policy/policy.ts";
 import { RIGHTS, type Right } from "../../policy/schema.ts";
 import { EXIT_CODES } from "../exit-codes.ts";
-import { parseWindow, type WindowFlags } from "../options.ts";
 import { notice, print, printJson, printTable } from "../report.ts";
-import { readCluster, readText, withClient } from "../setting.ts";
-import { apply, type OrderFlags, readOrder, submit } from "./orders.ts";
+import { readCluster, withClient } from "../setting.ts";
+import { readText, readTextOrStdin } from "../text-file.ts";
+import { parseWindow, type WindowFlags } from "../window.ts";
+import { apply, type OrderFlags, submit } from "./orders.ts";
 
 interface RequestFlags extends WindowFlags, OrderFlags {
   op: string;
@@ -42,9 +43,9 @@ export function edit(flags: OrderFlags, command: Command): Promise<void> {
     // The variable may hold arguments too, so it goes through the shell, and the file's name does not.
     const editor = process.env.VISUAL || process.env.EDITOR || "vi";
     const { status } = spawnSync("sh", ["-c", `${editor} "$1"`, "sh", file], { stdio: "inherit" });
-    const edited = readText(file);
     try {
       if (status !== 0) throw new Error("the editor failed, so nothing was changed");
+      const edited = readText(file);
       if (edited === text) notice("the policy is unchanged");
       else await propose(kms, command, { text: edited, number }, flags);
     } catch (error) {
@@ -57,7 +58,7 @@ export function edit(flags: OrderFlags, command: Command): Promise<void> {
 
 export function applyFile(file: string, flags: OrderFlags, command: Command): Promise<void> {
   return withClient(command, async (kms) => {
-    const text = readText(file);
+    const text = readTextOrStdin(file);
     if (!/^\s*\{.*"signatures"\s*:/s.test(text))
       return propose(kms, command, { text, number: (await inForce(kms)).number }, flags);
     if (flags.order !== undefined)
@@ -65,29 +66,32 @@ export function applyFile(file: string, flags: OrderFlags, command: Command): Pr
         "INVALID_INPUT",
         `${file} is an order already: sign it, or apply it without --order`,
       );
-    await apply(kms, readOrder(file), flags);
+    await apply(kms, parseJson(file, text) as Order, flags);
   });
 }
 
-export function allow(
+export async function allow(
   who: string,
   flags: RequestFlags & { key?: string; name?: string; dataset?: string; expires?: string; quota?: string },
   command: Command,
 ): Promise<void> {
   const operations = flags.op
     .split(",")
-    .map((operation) => (operation === "*" ? operation : toRight(operation)));
+    .map((operation) => (operation.trim() === "*" ? "*" : toRight(operation)));
   const key = flags.key ?? (flags.op === "audit" ? "*" : undefined);
   if (key === undefined)
     throw new KeymootError("INVALID_INPUT", 'give --key NAME, or --key "*" for every key');
-  const { from, to } = parseWindow(flags);
+  const { from, to } = await parseWindow(flags);
+  const expires = parseExpiry(flags);
+  if (expires !== undefined && expires <= Date.now())
+    throw new KeymootError("INVALID_INPUT", `--expires is in the past: ${formatTime(expires)}`);
   const time = (ms: number | undefined): string | undefined =>
     ms === undefined ? undefined : formatTime(ms);
   const rule = {
     ...{ key, operations, dataset: flags.dataset, labels: flags.label },
     ...{ domain: flags.domain, left: flags.left, right: flags.right, recipients: flags.recipient },
     owners: flags.owner,
-    ...{ from: time(from), to: time(to), expires: time(parseExpiry(flags)), quota: parseQuota(flags.quota) },
+    ...{ from: time(from), to: time(to), expires: time(expires), quota: parseQuota(flags.quota) },
   };
   return withClient(command, async (kms) => {
     const { text, number } = await inForce(kms);
@@ -106,8 +110,8 @@ export async function check(
     if ((flags[flag]?.length ?? 0) > 1)
       throw new KeymootError("INVALID_INPUT", `a request has one ${flag}: check each in turn`);
   }
-  await loadCore();
-  const text = flags.file === undefined ? (await withClient(command, inForce)).text : readText(flags.file);
+  const text =
+    flags.file === undefined ? (await withClient(command, inForce)).text : readTextOrStdin(flags.file);
   const policy = new Policy(text, readCluster(command));
   if (who === undefined) return flags.json ? printJson({ valid: true }) : print("the policy is valid");
 
@@ -119,7 +123,7 @@ export async function check(
     labels: flags.label ?? {},
     ...{ domain: flags.domain, left: flags.left, right: flags.right, recipient: flags.recipient?.[0] },
     owner: flags.owner?.[0],
-    ...parseWindow(flags),
+    ...(await parseWindow(flags)),
   };
   const explanation = explain(policy, principal, request, Date.now());
   if (flags.json) printJson(explanation);

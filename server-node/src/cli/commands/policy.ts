@@ -1,7 +1,8 @@
 // The commands that read and change the policy. They load its parser only when they are used.
 
 import { type Command, Option } from "commander";
-import { addWindowOptions, labelOption } from "../options.ts";
+import { collect, labelOption } from "../options.ts";
+import { addWindowOptions } from "../window.ts";
 import { addSignCommand, orderOption } from "./orders.ts";
 
 type Actions = typeof import("./policy-actions.ts");
@@ -11,7 +12,6 @@ function lazily<Name extends keyof Actions>(name: Name): (...args: unknown[]) =>
 }
 
 function addListOptions(command: Command): Command {
-  const collect = (value: string, earlier: string[] = []): string[] => [...earlier, value];
   return command
     .option("--domain <name>", "the domain of derived keys, or a table's name")
     .option("--left <input>", "a left input, or a table's row (repeatable)", collect)
@@ -40,7 +40,7 @@ export function addPolicyCommands(program: Command): void {
   addSignCommand(policy);
   policy
     .command("apply <file>")
-    .description("put in force the policy in a YAML file, or in a signed order")
+    .description("put in force the policy in a YAML file, or in a signed order; - for stdin")
     .addOption(orderOption())
     .option("--json", "print JSON")
     .action(lazily("applyFile"));

@@ -4,22 +4,22 @@ import { type Command, InvalidArgumentError, Option } from "commander";
 import { parseDuration } from "../../duration.ts";
 import { FORMATS } from "../../formats/index.ts";
 import { withRanges } from "../input.ts";
-import { addWindowOptions, labelOption, rangeOption, reasonOption, wholeNumber } from "../options.ts";
+import { labelOption, outputOption, reasonOption, wholeNumber } from "../options.ts";
 import { decrypt, type Expectations } from "../records/decrypt.ts";
 import { encrypt } from "../records/encrypt.ts";
 import { recordThreads } from "../records/threads.ts";
 import { print, printJson, printTable } from "../report.ts";
 import { readCluster } from "../setting.ts";
+import { addSelectionOptions, zoneOption } from "../window.ts";
 
 const SOURCE = "an encrypted file, http(s) URL or s3:// object (default: stdin)";
-const OUTPUT = "a file or s3:// object (default: stdout)";
 
 export function addRecordsCommands(program: Command): void {
   program
     .command("encrypt")
     .description("encrypt a file of records")
     .argument("[input]", "a file, http(s) URL or s3:// object (default: stdin)")
-    .option("-o, --output <file>", OUTPUT)
+    .addOption(outputOption())
     .option("--key <name>", "a key of kind records or atse", "default")
     .addOption(
       new Option(
@@ -28,7 +28,7 @@ export function addRecordsCommands(program: Command): void {
       ).choices(FORMATS),
     )
     .option("--time-field <name>", "the column or field with each record's time")
-    .option("--tz <zone>", "the zone of times that have none, such as UTC or Europe/Paris")
+    .addOption(zoneOption())
     .addOption(
       new Option("--scheme <scheme>", "keytree by default, and atse under a key of that kind").choices([
         "keytree",
@@ -51,16 +51,13 @@ export function addRecordsCommands(program: Command): void {
     .addOption(reasonOption())
     .action(encrypt);
 
-  const decryptCommand = program
-    .command("decrypt")
+  addExpectations(addSelectionOptions(program.command("decrypt")))
     .description("decrypt files, or a range of their records")
     .argument(
       "[files...]",
       "encrypted files, http(s) URLs, s3:// objects or s3:// prefixes that end in / (default: stdin)",
     )
-    .option("-o, --output <file>", OUTPUT);
-  addExpectations(addWindowOptions(decryptCommand, "only records"))
-    .addOption(rangeOption())
+    .addOption(outputOption())
     .option("--salvage", "read the whole batches of an unfinished or damaged file, and say what is missing")
     .option("--verbatim", "with many files, keep every header row and add no line ending between them")
     .addOption(reasonOption())

@@ -3,7 +3,7 @@ import type { Command } from "commander";
 import { withRanges } from "../input.ts";
 import { reasonOption } from "../options.ts";
 import { writeOutput } from "../output.ts";
-import { isStdin } from "../place.ts";
+import { kindOf, refuseTerminal } from "../place.ts";
 import { recordThreads } from "../records/threads.ts";
 import { withClient } from "../setting.ts";
 
@@ -21,14 +21,17 @@ export function addRewrapCommand(program: Command): void {
     .option("--grain <size>", "as for encrypt; a file does not record the grain that it was written with")
     .addOption(reasonOption())
     .action(async (file: string, { output, ...options }: Flags, command: Command) => {
-      if (output === undefined && (isStdin(file) || file.includes("://")))
+      if (output === undefined && kindOf(file) !== "file")
         throw new KeymootError("INVALID_INPUT", "only a local file is replaced in place: give -o");
+      refuseTerminal(output ?? file);
       await withClient(
         command,
         (kms) =>
           withRanges(file, async (source) => {
             const { key } = await inspectHeader(source);
-            await writeOutput(output ?? file, kms.records(key.name).rewrap(source, options));
+            await writeOutput(output ?? file, kms.records(key.name).rewrap(source, options), {
+              sizeHint: source.size,
+            });
           }),
         recordThreads(file, output),
       );

@@ -40,7 +40,12 @@ export function addServerCommands(program: Command): void {
       "where clients and other servers reach it, such as wss://a.example.com:7400",
     )
     .option("--dir <folder>", "where to write the three files", ".")
-    .option("--data <folder>", "where its SQLite database is to be (default: data, in that folder)")
+    .addOption(
+      new Option(
+        "--data <folder>",
+        "where its SQLite database is to be (default: data, in that folder)",
+      ).conflicts("postgresUrlFile"),
+    )
     .option("--postgres-url-file <file>", "use the PostgreSQL database whose URL is in this file")
     .option("--listen <host:port>", "by default, those of its URL")
     .option("--tls-certificate <file>", "its certificate chain, in PEM")

@@ -1,8 +1,9 @@
 import { type ClusterStatus, type HeldKey, KeymootError, type ServerStatus } from "@keymoot/sdk";
 import { printable } from "@keymoot/sdk/internal";
 import type { Command } from "commander";
-import { print, printJson, printTable } from "../report.ts";
+import { type Cell, print, printJson, printTable } from "../report.ts";
 import { withClient } from "../setting.ts";
+import { adviceFor, newestKeys } from "../status-advice.ts";
 
 export function addStatusCommand(program: Command): void {
   program
@@ -14,39 +15,7 @@ export function addStatusCommand(program: Command): void {
       const { servers, serving, threshold } = status;
       const advice = adviceFor(status);
       if (json) printJson({ ...status, advice });
-      else {
-        print(
-          `cluster ${status.cluster}: ${serving} of ${servers.length} servers are serving, and requests need ${threshold}`,
-        );
-        const row = (server: ServerStatus) => {
-          const { id, url, latencyMs, policy, keys } = server;
-          return [
-            id,
-            url,
-            stateOf(server),
-            latencyMs === undefined ? undefined : `${latencyMs} ms`,
-            policy?.number,
-            keys?.length,
-          ];
-        };
-        printTable([["SERVER", "URL", "STATE", "LATENCY", "POLICY", "KEYS"], ...servers.map(row)]);
-        const keyRows = newestKeys(servers).map(({ name, version, fingerprint }) => [
-          name,
-          version,
-          ...servers.map(({ keys }) => {
-            const held = keys?.find((key) => key.fingerprint === fingerprint);
-            if (!held) return keys ? "missing" : "?";
-            const { epoch, damaged, state, barred = [] } = held;
-            const bars = barred.map(({ server }) => `bars ${server}`);
-            return [`epoch ${epoch}`, damaged && "damaged", state !== "active" && state, ...bars]
-              .filter(Boolean)
-              .join(", ");
-          }),
-        ]);
-        if (keyRows.length > 0)
-          printTable([["KEY", "VERSION", ...servers.map(({ id }) => `SERVER ${id}`)], ...keyRows]);
-        for (const line of advice) print(printable(line));
-      }
+      else printStatus(status, advice);
       if (serving >= threshold) return;
       const refused = servers.filter(({ error }) => error?.code === "DENIED");
       if (refused.length > servers.length - threshold)
@@ -58,86 +27,39 @@ export function addStatusCommand(program: Command): void {
     });
 }
 
+function printStatus({ cluster, servers, serving, threshold }: ClusterStatus, advice: string[]): void {
+  print(
+    `cluster ${cluster}: ${serving} of ${servers.length} servers are serving, and requests need ${threshold}`,
+  );
+  printTable([["SERVER", "URL", "STATE", "LATENCY", "POLICY", "KEYS"], ...servers.map(serverRow)]);
+  const keyRows = newestKeys(servers).map((key) => [
+    key.name,
+    key.version,
+    ...servers.map((server) => holdingOf(server, key)),
+  ]);
+  if (keyRows.length > 0)
+    printTable([["KEY", "VERSION", ...servers.map(({ id }) => `SERVER ${id}`)], ...keyRows]);
+  for (const line of advice) print(printable(line));
+}
+
+function serverRow(server: ServerStatus): Cell[] {
+  const { id, url, latencyMs, policy, keys } = server;
+  const latency = latencyMs === undefined ? undefined : `${latencyMs} ms`;
+  return [id, url, stateOf(server), latency, policy?.number, keys?.length];
+}
+
+function holdingOf({ keys }: ServerStatus, { fingerprint }: HeldKey): string {
+  const held = keys?.find((key) => key.fingerprint === fingerprint);
+  if (!held) return keys ? "missing" : "?";
+  const { epoch, damaged, state, barred = [] } = held;
+  const bars = barred.map(({ server }) => `bars ${server}`);
+  return [`epoch ${epoch}`, damaged && "damaged", state !== "active" && state, ...bars]
+    .filter(Boolean)
+    .join(", ");
+}
+
 function stateOf({ error, problem }: ServerStatus): string {
   if (error?.code === "UNAVAILABLE") return "down";
   if (error) return error.code === "PEER_MISBEHAVED" ? "faulty" : "refused";
   return problem ? "unhealthy" : "ok";
-}
-
-function adviceFor({ servers }: ClusterStatus): string[] {
-  const newest = Math.max(...servers.map(({ policy }) => policy?.number ?? 0));
-  const rivals = new Set(
-    servers.filter(({ policy }) => policy?.number === newest).map(({ policy }) => policy?.digest),
-  );
-  const allKeys = newestKeys(servers);
-  const latest = Math.max(...servers.map(({ description = 0 }) => description));
-
-  const advice = servers.flatMap((server) => {
-    const { id, error, problem, policy, description = latest, keys, clockOffsetMs = 0 } = server;
-    const notes = [
-      error?.message,
-      problem && `${problem}, so it releases no shares`,
-      policy &&
-        policy.number < newest &&
-        `it has policy ${policy.number}, not ${newest}; it catches up once it can reach another server`,
-      description < latest &&
-        `it has description ${description} of the cluster, not ${latest}; \`keymoot cluster move\` hands it over`,
-      Math.abs(clockOffsetMs) > 30_000 &&
-        `its clock is ${Math.round(clockOffsetMs / 1000)} s from this machine's`,
-      ...(keys ? allKeys.map((key) => keyAdvice(key, keys)) : []),
-      ...(keys?.flatMap(barAdvice) ?? []),
-    ];
-    return notes.filter(Boolean).map((note) => `server ${id}: ${note}`);
-  });
-  if (allKeys.some(({ moved, state }) => !moved && state !== "destroyed"))
-    advice.push(
-      "some keys are still shared as before the cluster changed: `keymoot cluster move` moves them",
-    );
-  for (const { name, version, fingerprint } of allKeys) {
-    const held = servers.flatMap(({ keys = [] }) => keys.filter((key) => key.fingerprint === fingerprint));
-    const states = new Set(held.map(({ state }) => state));
-    const cure = states.has("destroyed") ? "retire it and destroy it again" : "retire or reinstate it again";
-    if (states.size > 1)
-      advice.push(`the servers differ on the state of version ${version} of key ${name}: ${cure}`);
-  }
-  if (rivals.size > 1)
-    advice.push(`the servers hold different policies numbered ${newest}: apply a new one to settle it`);
-  return advice;
-}
-
-/** Every key that any server holds, in its latest epoch. */
-function newestKeys(servers: ServerStatus[]): HeldKey[] {
-  const held = servers.flatMap(({ keys = [] }) => keys).sort((a, b) => a.epoch - b.epoch);
-  const newest = [...new Map(held.map((key) => [key.fingerprint, key])).values()];
-  return newest.sort((a, b) => a.name.localeCompare(b.name, "en") || a.version - b.version);
-}
-
-function keyAdvice(
-  { name, version, fingerprint, epoch, state, moved }: HeldKey,
-  keys: HeldKey[],
-): string | undefined {
-  if (state === "destroyed" || !moved) return undefined;
-  const held = keys.find((key) => key.fingerprint === fingerprint);
-  const [key, cure] = [
-    `key ${name}, version ${version}`,
-    `\`keymoot key refresh ${name}\` gives it a new share`,
-  ];
-  if (!held) return `it does not serve ${key}; ${cure}`;
-  if (held.epoch < epoch) return `it has epoch ${held.epoch} of ${key}, not ${epoch}; ${cure}`;
-  return held.damaged ? `its share of ${key}, is damaged; ${cure}` : undefined;
-}
-
-function barAdvice({ name, version, state, barred = [], restored }: HeldKey): string[] {
-  if (state === "destroyed") return [];
-  const [key, refresh] = [`key ${name}, version ${version}`, `\`keymoot key refresh ${name}\``];
-  const advice = barred.map(({ server, cause }) =>
-    cause === "failed"
-      ? `it bars server ${server} from ${key}, for failing a check that an honest server passes. One of the two is at fault: find out which, and then ${refresh} lifts the bar`
-      : `it bars server ${server} from ${key}, since too many checks were cut short; ${refresh} lifts the bar`,
-  );
-  if (restored)
-    advice.push(
-      `its share of ${key}, is from a backup, so it may have forgotten a bar; ${refresh} makes that harmless`,
-    );
-  return advice;
 }

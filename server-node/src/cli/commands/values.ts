@@ -1,6 +1,6 @@
 // The commands that encrypt and decrypt one value. Under a gladius key it is streamed, and has no limit.
 
-import { ReadableStream, type TransformStream } from "node:stream/web";
+import type { TransformStream } from "node:stream/web";
 import {
   encryptElgamal,
   type GladiusPublicKey,
@@ -11,10 +11,12 @@ import {
 } from "@keymoot/sdk";
 import { MAX_CIPHERTEXT_BYTES, MAX_VALUE_BYTES } from "@keymoot/sdk/internal";
 import { type Command, Option } from "commander";
-import { isStdin, openStream, readWhole, refuseOverwritingInput, withRanges } from "../input.ts";
-import { labelOption, reasonOption } from "../options.ts";
+import { openStream, readWhole, withRanges } from "../input.ts";
+import { labelOption, outputOption, reasonOption } from "../options.ts";
 import { writeOutput } from "../output.ts";
-import { readText, withClient } from "../setting.ts";
+import { refuseOverwritingInput, refuseTerminal } from "../place.ts";
+import { withClient } from "../setting.ts";
+import { readText } from "../text-file.ts";
 
 interface ValueFlags {
   key?: string;
@@ -51,7 +53,10 @@ const KINDS: Partial<Record<Kind, { wrap: Step; unwrap: Step }>> = {
       ),
   },
 };
-const KIND_NAMES = new Intl.ListFormat("en-GB", { type: "disjunction" }).format(Object.keys(KINDS));
+// Intl.ListFormat would have every command load its locale data.
+const KIND_NAMES = Object.keys(KINDS)
+  .join(", ")
+  .replace(/, (?=\w+$)/, " or ");
 
 export function addValueCommands(program: Command): void {
   valueCommand(program, "wrap", "encrypt one value")
@@ -71,8 +76,7 @@ export function addValueCommands(program: Command): void {
           "INVALID_INPUT",
           "give --key or --public-key, or for gladius --public-key-file",
         );
-      if (isStdin(output) && process.stdout.isTTY)
-        throw new KeymootError("INVALID_INPUT", "the output is binary: give -o FILE, or a pipe");
+      refuseTerminal(output);
       const job = jobOf(input, flags);
       if (publicKeyFile !== undefined) await wrapStream(job, await importGladiusKey(readText(publicKeyFile)));
       else if (publicKey !== undefined)
@@ -94,7 +98,7 @@ function valueCommand(program: Command, name: string, description: string): Comm
     .command(name)
     .description(`${description}, under a key of kind ${KIND_NAMES}`)
     .argument("[input]", "a file (default: stdin)")
-    .option("-o, --output <file>", "where to write (default: stdout)")
+    .addOption(outputOption())
     .option("--associated-data <text>", "not secret and not stored, but needed, the same, to unwrap")
     .addOption(reasonOption());
 }
@@ -117,6 +121,7 @@ function run(step: "wrap" | "unwrap", job: Job, command: Command): Promise<void>
 }
 
 async function wrapStream(job: Job, publicKey: GladiusPublicKey): Promise<void> {
+  const { ReadableStream } = await import("node:stream/web");
   const encryption = publicKey.encryptStream(job) as TransformStream<Uint8Array, Uint8Array>;
   const { size, chunks } = await openStream(job.input);
   await writeOutput(job.output, ReadableStream.from(chunks).pipeThrough(encryption), { sizeHint: size });
@@ -130,8 +135,8 @@ async function unwrapWhole(job: Job, unwrap: (value: Uint8Array) => Promise<Uint
   await writeOutput(job.output, [await unwrap(await readValue(job, MAX_CIPHERTEXT_BYTES))], { secret: true });
 }
 
-function readValue({ input, output, owner, labels }: Job, limit: number): Promise<Uint8Array> {
+function readValue({ input, owner, labels }: Job, limit: number): Promise<Uint8Array> {
   if ((owner ?? labels) !== undefined)
     throw new KeymootError("INVALID_INPUT", "only a gladius key takes --owner and --label");
-  return readWhole(input, output, limit, "the value", ": for a file, use encrypt");
+  return readWhole(input, limit, "the value", ": for a file, use encrypt");
 }

@@ -1,13 +1,13 @@
 import { type DecryptOptions, inspectHeader, type Keymoot, KeymootError, type Records } from "@keymoot/sdk";
 import { describeLosses, hasCode } from "@keymoot/sdk/internal";
 import type { Command } from "commander";
-import { expandPrefixes, openRanges, refuseOverwritingInput } from "../input.ts";
-import { parseWindow, type WindowFlags } from "../options.ts";
+import { expandPrefixes, openRanges } from "../input.ts";
 import { writeOutput } from "../output.ts";
-import { isStdin, nameOf } from "../place.ts";
+import { nameOf, refuseOverwritingInput } from "../place.ts";
 import { type Progress, withProgress } from "../progress.ts";
 import { notice } from "../report.ts";
 import { withClient } from "../setting.ts";
+import { parseWindow, type SelectionFlags } from "../window.ts";
 import { Joiner } from "./joiner.ts";
 import { recordThreads } from "./threads.ts";
 
@@ -17,9 +17,8 @@ export interface Expectations {
   writer?: string;
 }
 
-interface DecryptFlags extends WindowFlags, Expectations {
+interface DecryptFlags extends SelectionFlags, Expectations {
   output?: string;
-  range?: [number, number];
   salvage?: boolean;
   verbatim?: boolean;
   reason?: string;
@@ -29,7 +28,7 @@ type Options = DecryptOptions & { key?: string; verbatim?: boolean };
 
 export async function decrypt(args: string[], flags: DecryptFlags, command: Command): Promise<void> {
   const { output, key, range, dataset, writer, salvage, verbatim, reason } = flags;
-  const options = { ...parseWindow(flags), key, range, dataset, writer, salvage, verbatim, reason };
+  const options = { ...(await parseWindow(flags)), key, range, dataset, writer, salvage, verbatim, reason };
   const paths = args.length === 0 ? ["-"] : await expandPrefixes(args);
   if (range && paths.length > 1)
     throw new KeymootError(
@@ -43,9 +42,8 @@ export async function decrypt(args: string[], flags: DecryptFlags, command: Comm
     await withClient(
       command,
       (kms) =>
-        withProgress(
-          (report) => writeOutput(output, readFiles(kms, paths, options, report, notices), { secret: true }),
-          !(isStdin(output) && process.stdout.isTTY),
+        withProgress(output, (report) =>
+          writeOutput(output, readFiles(kms, paths, options, report, notices), { secret: true }),
         ),
       recordThreads(...args, output),
     );

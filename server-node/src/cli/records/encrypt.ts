@@ -2,9 +2,9 @@ import { KeymootError, type Scheme } from "@keymoot/sdk";
 import { fileIsFull, wasm } from "@keymoot/sdk/internal";
 import type { Command } from "commander";
 import { type Format, formatOf, readRecords } from "../../formats/index.ts";
-import { openStream, refuseOverwritingInput } from "../input.ts";
+import { openStream } from "../input.ts";
 import { writeOutput } from "../output.ts";
-import { isStdin, nameOf } from "../place.ts";
+import { nameOf, refuseOverwritingInput, refuseTerminal } from "../place.ts";
 import { withProgress } from "../progress.ts";
 import { withClient } from "../setting.ts";
 import { recordThreads } from "./threads.ts";
@@ -50,8 +50,7 @@ export async function encrypt(
     throw new KeymootError("INVALID_INPUT", "--time-field needs --format csv or --format ndjson here");
   if (zone !== undefined && timeField === undefined)
     throw new KeymootError("INVALID_INPUT", "--tz needs --time-field");
-  if (isStdin(output) && process.stdout.isTTY)
-    throw new KeymootError("INVALID_INPUT", "the output is binary: give -o FILE, or a pipe");
+  refuseTerminal(output);
   refuseOverwritingInput(path, output);
 
   await withClient(
@@ -69,7 +68,7 @@ export async function encrypt(
       });
       const read = { records: 0, bytes: 0 };
       let full: KeymootError | undefined;
-      await withProgress((report) => {
+      await withProgress(output, (report) => {
         const pieces = kms.records(key).encryptGroups(records, {
           ...{ preamble, scheme, grain, dataset, labels, maxBatches, reason },
           flushMs: waitMs * (1 - HOLD_SHARE),

@@ -2,10 +2,14 @@ import { KeymootError } from "@keymoot/sdk";
 
 const [LF, CR] = [0x0a, 0x0d];
 
+export function endsLine(data: Uint8Array): boolean {
+  return data.at(-1) === LF || data.at(-1) === CR;
+}
+
 /** Makes one table of the records of many files: one header row, and no two files on one line. */
 export class Joiner {
   #header?: string;
-  #lastByte?: number;
+  #midLine = false;
   #lineEnding = "\n";
 
   /** What goes in front of a file's first record. */
@@ -23,11 +27,11 @@ export class Joiner {
         "its header row differs from that of the files before it. Decrypt it apart, or pass --verbatim",
       );
     }
-    return Buffer.from(this.#lastByte === LF || this.#lastByte === CR ? "" : this.#lineEnding);
+    return Buffer.from(this.#midLine ? this.#lineEnding : "");
   }
 
   wrote(data: Uint8Array): void {
-    this.#lastByte = data.at(-1) ?? this.#lastByte;
+    if (data.length > 0) this.#midLine = !endsLine(data);
   }
 }
 
