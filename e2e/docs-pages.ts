@@ -86,6 +86,7 @@ export const PAGES: Record<string, Page> = {
   "docs/operations.md": {
     notRun: {
       "server init": "see deploy.test.ts",
+      "export KEYMOOT_CLUSTER": "it needs the new cluster; orders are run in access.md",
       "server backup": "see restore.test.ts",
       useradd: "it needs root and systemd",
       "docker build": "it needs Docker",
