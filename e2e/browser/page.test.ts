@@ -95,6 +95,16 @@ describe.skipIf(noChromium)("a page", () => {
     expect(message).toMatch(/Content Security Policy.*add 'wasm-unsafe-eval'/);
   });
 
+  test("that the policy does not list is pointed to its origins", async () => {
+    await cluster.setPolicy({});
+    onTestFinished(() => cluster.setPolicy({ origins: PAGE_ORIGINS }));
+    const message = await tab.evaluate(
+      (sdk, login) => sdk.connect(login).catch((error) => error.message),
+      login,
+    );
+    expect(message).toContain("`origins`");
+  });
+
   test("gets turns while a slow source of rows is encrypted, and a slow reader reads them", async () => {
     const longestRuns = await tab.evaluate(async (sdk, login) => {
       const key = (await sdk.connect(login)).records("default");

@@ -5,6 +5,9 @@ export const MAX_FRAME = 65_535;
 /** Frames that may wait unread before the socket is paused. */
 const MAX_UNREAD = 32;
 const CONNECTING = 0;
+/** A browser does not tell a page why a socket failed. */
+const UNEXPLAINED =
+  "it is down, or the policy's `origins` or the page's `connect-src` keeps this page from it";
 
 /** What a browser's WebSocket and `ws` have in common, and the extras that only `ws` has. */
 export interface Socket {
@@ -39,7 +42,7 @@ export class Frames {
       this.#wake?.();
     });
     socket.addEventListener("error", (event) =>
-      this.close("message" in event ? String(event.message) : "cannot connect"),
+      this.close("message" in event ? String(event.message) : UNEXPLAINED),
     );
     socket.addEventListener("close", () => this.close("the connection was closed"));
     this.opened = new Promise((resolve) => {
