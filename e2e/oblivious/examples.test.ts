@@ -72,6 +72,12 @@ describe("private screening", () => {
     expect(existsSync(cluster.path("none"))).toBe(false);
   });
 
+  test("does not write a list over its entries", async () => {
+    expect(await run("screening-build --key breaches entries.txt ./entries.txt")).toMatchObject(
+      noAnswer("would replace"),
+    );
+  });
+
   test("clears nothing with a cut list, another key or no quota", async () => {
     const list = readFileSync(cluster.path("list"), "latin1");
     cluster.write("cut", Buffer.from(list.slice(0, -8), "latin1"));

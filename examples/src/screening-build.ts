@@ -8,7 +8,7 @@
 // The input is streamed. The tags take 8 bytes an entry on disk, and twice that in memory.
 
 import { createReadStream } from "node:fs";
-import { access, constants } from "node:fs/promises";
+import { access, constants, realpath } from "node:fs/promises";
 import { dirname } from "node:path";
 import { parseArgs } from "node:util";
 import { runProgram } from "./program/index.ts";
@@ -21,8 +21,10 @@ await runProgram(async (kms) => {
     allowPositionals: true,
   });
   const [{ key, sha1 = false }, [source, target]] = [values, positionals];
-  if (!key || !source || !target || source === target || positionals.length > 2)
+  if (!key || !source || !target || positionals.length > 2)
     throw new Error("usage: screening-build --key NAME [--sha1] ENTRIES LIST");
+  if ((await realpath(source)) === (await realpath(target).catch(() => undefined)))
+    throw new Error(`the list would replace ${source}`);
   await access(dirname(target), constants.W_OK);
 
   // Every entry is under one version, even if the key is rotated meanwhile.
