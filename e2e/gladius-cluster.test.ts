@@ -53,6 +53,21 @@ describe("2-of-3", () => {
     expect(await read(await cluster.connect(), later)).toBe("another");
   });
 
+  test("is not stranded in a cluster that could not serve it", async () => {
+    await expect(cluster.admin.admin.draftCluster({ threshold: 3 })).rejects.toThrow(
+      "needs 2t - 1 = 5 servers",
+    );
+    await expect(cluster.admin.admin.draftCluster({ remove: [3] })).rejects.toThrow(
+      /inbox could not be moved.*2t - 1/,
+    );
+    const far = async (_, i) => ({
+      url: `ws://127.0.0.1:${i + 1}`,
+      identity: (await generateIdentity()).publicPart,
+    });
+    const add = await Promise.all(Array.from({ length: 8 }, far));
+    await expect(cluster.admin.admin.draftCluster({ add, threshold: 6 })).rejects.toThrow("limit of 5");
+  });
+
   test("old ciphertexts open after a refresh and after a rotation", async () => {
     const { keys } = cluster.admin.admin;
     const [reader, before] = [await cluster.connect(), await cluster.admin.key("inbox")];
@@ -126,32 +141,17 @@ test("of four servers any three serve, and a refresh repairs one that has lost i
   expect(await read(await cluster.connect(), sealed)).toBe("a tip");
 });
 
-test.skipIf(noSlow)(
-  "a key moves to 3-of-5, and not to a cluster that could not serve it",
-  { timeout: 300_000 },
-  async () => {
-    const cluster = await start({ keys: { inbox: "gladius" } });
-    const sealed = await cluster.admin.gladius("inbox").encrypt("a tip");
-    await expect(cluster.admin.admin.draftCluster({ threshold: 3 })).rejects.toThrow(
-      "needs 2t - 1 = 5 servers",
-    );
-    const far = async (_, i) => ({
-      url: `ws://127.0.0.1:${i + 1}`,
-      identity: (await generateIdentity()).publicPart,
-    });
-    const add = await Promise.all(Array.from({ length: 8 }, far));
-    await expect(cluster.admin.admin.draftCluster({ add, threshold: 6 })).rejects.toThrow("at most 5");
-    const joining = [await cluster.newServer(), await cluster.newServer()];
-    await cluster.succeed(
-      "cluster reshare --add server-4.json --add server-5.json --threshold 3 -o next.json",
-    );
-    await Promise.all(joining.map((server) => server.start()));
-    await cluster.succeed("cluster move next.json");
-    expect(await read(cluster.admin, sealed)).toBe("a tip");
-    await cluster.server(5).kill();
-    await expect(read(cluster.admin, sealed)).rejects.toThrow("needs 5 of the 5 servers");
-  },
-);
+test.skipIf(noSlow)("a key moves to 3-of-5", { timeout: 300_000 }, async () => {
+  const cluster = await start({ keys: { inbox: "gladius" } });
+  const sealed = await cluster.admin.gladius("inbox").encrypt("a tip");
+  const joining = [await cluster.newServer(), await cluster.newServer()];
+  await cluster.succeed("cluster reshare --add server-4.json --add server-5.json --threshold 3 -o next.json");
+  await Promise.all(joining.map((server) => server.start()));
+  await cluster.succeed("cluster move next.json");
+  expect(await read(cluster.admin, sealed)).toBe("a tip");
+  await cluster.server(5).kill();
+  await expect(read(cluster.admin, sealed)).rejects.toThrow("needs 5 of the 5 servers");
+});
 
 test.skipIf(noSlow)(
   "every parameter set is generated, used and refreshed",

@@ -1,6 +1,7 @@
 // Servers that are down, hung or dishonest.
 
 import { afterAll, afterEach, beforeAll, describe, expect, onTestFinished, test } from "vitest";
+import { deadlineFor } from "../sdk-ts/src/net/protocol.ts";
 import { TestCluster, texts } from "./harness/cluster.ts";
 import { failureOf, flipped, rows } from "./harness/data.ts";
 import { startDouble, tampering } from "./harness/double.ts";
@@ -105,26 +106,14 @@ describe.each([
     expect(await read(kms)).toEqual(ROWS);
   });
 
-  test.each(["before connecting", "mid-session"])(
-    "a server that hangs %s costs under a second",
-    async (when) => {
-      async function timed(hang) {
-        if (hang && when === "before connecting") cluster.server(1).hang();
-        const start = performance.now();
-        const kms = await cluster.connect({ prefer: [1, 2] });
-        if (when === "mid-session") expect(await read(kms)).toEqual(ROWS);
-        if (hang) cluster.server(1).hang();
-        expect(await roundTrip(kms)).toEqual(ROWS);
-        await cluster.revive();
-        return performance.now() - start;
-      }
-      // The best of a few tries, since the machine may be busy.
-      let extra = Infinity;
-      for (let tries = 0; tries < 5 && extra >= 1000; tries++)
-        extra = (await timed(true)) - (await timed(false));
-      expect(extra).toBeLessThan(1000);
-    },
-  );
+  // sdk-ts/test/quorum.test.ts has the delay, on a fake clock.
+  test("a server that hangs, mid-session or before, is passed over without waiting out a deadline", async () => {
+    const early = await cluster.connect({ prefer: [1, 2] });
+    expect(await read(early)).toEqual(ROWS);
+    cluster.server(1).hang();
+    for (const kms of [early, await cluster.connect({ prefer: [1, 2] })])
+      expect(await read(kms, { signal: AbortSignal.timeout(deadlineFor(0)) })).toEqual(ROWS);
+  });
 
   test("a signal ends a call that waits on hung servers", async () => {
     const kms = await cluster.connect();

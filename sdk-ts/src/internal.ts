@@ -2,10 +2,10 @@
 
 export * as jointWasm from "../wasm/joint-server.js";
 export * as wasm from "../wasm/keymoot.js";
-export { AUDIT_DETAIL, type AuditDetail, chainHash } from "./audit/entry.ts";
+export { type AuditDetail, chainHash } from "./audit/entry.ts";
 export { isCircuitKind } from "./circuits/keys.ts";
 export { MAX_MAC_MESSAGE } from "./circuits/mac.ts";
-export { isSuccessor, type OpenCluster, openCluster, parseJson } from "./cluster.ts";
+export { isSuccessor, openCluster, parseJson } from "./cluster.ts";
 export { loadCore, using } from "./core.ts";
 export { hasCode, messageOf } from "./errors.ts";
 export { GRANT_TYPE } from "./grant.ts";
