@@ -195,6 +195,11 @@ describe("in a shell", () => {
     expect(readFileSync(own, "utf8")).toBe("a\n");
   });
 
+  test("a directory on stdin is not taken for an empty input", async () => {
+    const { status, stderr } = await shell("encrypt", "< .");
+    expect([status, stderr]).toEqual([2, "keymoot: cannot read stdin: it is a directory\n"]);
+  });
+
   test("a refusal keeps its exit code when nobody reads the report", async () => {
     const { child, ended } = launch(cluster, ["policy", "check", "nobody"]);
     child.stdout.destroy();

@@ -1,3 +1,4 @@
+import { fstatSync } from "node:fs";
 import { type FileHandle, mkdtemp, open, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
@@ -18,7 +19,7 @@ const RANGE_BYTES = 4 << 20;
 
 /** A file, a URL, an S3 object or stdin, as a stream. */
 export async function openStream(path: string | undefined): Promise<Input> {
-  if (isStdio(path)) return { chunks: process.stdin };
+  if (isStdio(path)) return { chunks: stdin() };
   const object = await openObject(path);
   if (object) return { size: object.size, chunks: chunksOf(object) };
   const { file, size } = await openPath(path);
@@ -66,7 +67,7 @@ export async function openRanges(
   if (object) return { source: object, close: async () => {} };
   const opened = isStdio(path) ? undefined : await openPath(path);
   const file =
-    opened?.size === undefined ? await spool(opened?.file.createReadStream() ?? process.stdin) : opened.file;
+    opened?.size === undefined ? await spool(opened?.file.createReadStream() ?? stdin()) : opened.file;
   const read = async (position: number, length: number): Promise<Uint8Array> => {
     const { buffer, bytesRead } = await file.read(Buffer.allocUnsafeSlow(length), 0, length, position);
     return own(buffer.subarray(0, bytesRead));
@@ -80,6 +81,12 @@ export async function expandPrefixes(paths: string[]): Promise<string[]> {
   for (const path of paths)
     lists.push(kindOf(path) === "s3" ? await (await import("./s3/read.ts")).expand(path) : [path]);
   return lists.flat();
+}
+
+/** Node would read a directory as an empty input. */
+function stdin(): AsyncIterable<Uint8Array> {
+  if (fstatSync(0).isDirectory()) throw cannotRead("stdin", "it is a directory");
+  return process.stdin;
 }
 
 async function openObject(path: string): Promise<RangeSource | undefined> {
