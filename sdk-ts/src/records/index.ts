@@ -55,7 +55,7 @@ export class RecordsKey {
     options: EncryptOptions<Row> = {},
   ): Promise<Uint8Array<ArrayBuffer>> {
     const pieces: Uint8Array[] = [];
-    for await (const piece of this.encryptGroups(asGroups(rows), options)) pieces.push(piece);
+    for await (const piece of this.#encrypt(asGroups(rows), options)) pieces.push(piece);
     return joinPaced(pieces);
   }
 
@@ -69,7 +69,7 @@ export class RecordsKey {
       // Cancelling looks like the end of the rows, and must not get the file a manifest.
       if (cancelled) throw new KeymootError("INVALID_INPUT", "the stream was cancelled");
     }
-    const pieces = this.encryptGroups(groups(), {
+    const pieces = this.#encrypt(groups(), {
       ...options,
       flushMs: options.flushMs ?? DEFAULT_FLUSH_MS,
     });
@@ -94,15 +94,22 @@ export class RecordsKey {
   }
 
   /** Takes rows many at a time and yields the bytes of the file. This is the fastest way to stream. */
-  async *encryptGroups<Row = Bytes>(
+  encryptGroups<Row = Bytes>(
     groups: Rows<Iterable<Row>>,
     options: EncryptOptions<Row> = {},
+  ): AsyncGenerator<Uint8Array> {
+    return this.#encrypt(checked(groups), options);
+  }
+
+  async *#encrypt<Row>(
+    groups: Rows<Iterable<Row>>,
+    options: EncryptOptions<Row>,
   ): AsyncGenerator<Uint8Array> {
     for (const option of ["time", "encode"] as const) {
       if (options[option] !== undefined && typeof options[option] !== "function")
         throw new KeymootError("INVALID_INPUT", `\`${option}\` is a function of a row and its number`);
     }
-    yield* encryptGroups(this.#client, this.#name, checked(groups), options);
+    yield* encryptGroups(this.#client, this.#name, groups, options);
   }
 
   /** Reads a file, or a range of it. A file under another key is refused. */
