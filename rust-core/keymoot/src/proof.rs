@@ -40,6 +40,9 @@ impl<G: Group, const N: usize> Equation<G, N> {
     }
 }
 
+/// Equations in the same `N` witnesses.
+pub type Statement<'a, S, const N: usize> = &'a [&'a dyn Relation<S, N>];
+
 /// An [`Equation`] with its group hidden, so that one statement can mix groups.
 pub trait Relation<S: Exponent, const N: usize> {
     /// Absorbs the equation, and the prover's first message for it.
@@ -68,7 +71,7 @@ pub struct Proof<S: Exponent, const N: usize> {
 }
 
 impl<S: Exponent, const N: usize> Proof<S, N> {
-    pub fn prove(mut context: Hasher, statement: &[&dyn Relation<S, N>], x: [&S; N], rng: &mut Rng) -> Self {
+    pub fn prove(mut context: Hasher, statement: Statement<S, N>, x: [&S; N], rng: &mut Rng) -> Self {
         let nonces = std::array::from_fn(|_| Secret::random(rng));
         statement.iter().for_each(|equation| equation.commit(&mut context, &nonces));
         let c = S::short(context);
@@ -79,7 +82,7 @@ impl<S: Exponent, const N: usize> Proof<S, N> {
     }
 
     #[must_use]
-    pub fn verifies(&self, mut context: Hasher, statement: &[&dyn Relation<S, N>]) -> bool {
+    pub fn verifies(&self, mut context: Hasher, statement: Statement<S, N>) -> bool {
         statement.iter().for_each(|equation| equation.recommit(&mut context, self));
         S::short(context) == *self.challenge
     }

@@ -1,15 +1,19 @@
-//! Encrypts one batch under `keytree` or `hise`: the paper's `DistGrEnc`.
+//! Encrypts one batch under `keytree` or `hise`: the paper's `DistGrEnc`, for the writer and for a server.
 
 use super::file::File;
-use super::header::Scheme;
-use super::key::PublicKey;
-use super::query::{SealAnswer, SealBases, Step};
+use super::header::{BatchHeader, FileHeader, Scheme};
+use super::key::{PublicKey, SecretShare};
+use super::query::Step;
+use super::receipt::Subject;
 use super::seal;
 use super::unsealed::{SealedBatch, Unsealed};
 use crate::Result;
-use crate::algebra::{G1, G2, Group, Gt, Powers, Scalar, Secret, Tabulate};
+use crate::algebra::{G1, G2, Group, Gt, Powers, Prepared, Scalar, Secret, Tabulate, pairing_product};
+use crate::codec::{Decode, Encode};
 use crate::exchange::{Answers, Protocol};
 use crate::hash::Hasher;
+use crate::keys::KeyShare;
+use crate::proof::{Equation, Proof, Statement};
 use crate::random::Rng;
 use crate::request::Request;
 use crate::shamir::ServerId;
@@ -85,5 +89,58 @@ impl Protocol for Draft {
             let openers = usize::from(layout.openers);
             [&masked.0, s_values[slot * openers..][..openers].as_flattened()].concat()
         }))
+    }
+}
+
+/// What a server raises to its shares when it seals a batch.
+pub(super) struct SealBases {
+    /// `e(A, g2)`. Departure 2: the paper hands the writer `A^α`, which also decrypts.
+    paired: Gt,
+    subject: Subject,
+}
+
+#[derive(Encode, Decode)]
+pub struct SealAnswer {
+    /// `e(A, g2)^(α_i)`.
+    pub(super) paired: Gt,
+    pub(super) receipt: G1,
+    proof: Proof<Scalar, 2>,
+}
+
+impl SealBases {
+    pub fn new(file: &FileHeader, batch: &BatchHeader) -> Self {
+        let id = batch.id(file);
+        Self { paired: pairing_product(&[(id.point(), Prepared::generator())]), subject: Subject::batch(id) }
+    }
+
+    pub fn answer(&self, share: &KeyShare, context: Hasher, rng: &mut Rng) -> Result<SealAnswer> {
+        let (key, x) = (PublicKey::of(&share.key)?, SecretShare::of(share)?);
+        let (paired, receipt) = (self.paired.pow(&x.alpha), self.subject.0.pow(&x.gamma));
+        let prove =
+            |statement: Statement<Scalar, 2>| Proof::prove(context, statement, [&x.gamma, &x.alpha], rng);
+        Ok(SealAnswer {
+            paired,
+            receipt,
+            proof: self.with_statement(key, share.server, paired, receipt, prove),
+        })
+    }
+
+    pub fn check(&self, key: &PublicKey, server: ServerId, answer: &SealAnswer, context: Hasher) -> bool {
+        let verify = |statement: Statement<Scalar, 2>| answer.proof.verifies(context, statement);
+        self.with_statement(key, server, answer.paired, answer.receipt, verify)
+    }
+
+    /// The witnesses are `γ_i` and `α_i`.
+    fn with_statement<T>(
+        &self,
+        key: &PublicKey,
+        server: ServerId,
+        paired: Gt,
+        receipt: G1,
+        run: impl FnOnce(Statement<Scalar, 2>) -> T,
+    ) -> T {
+        let (is_gamma, is_receipt) = self.subject.statement(&key.gamma, server, receipt);
+        let is_alpha = Equation::public_share(key.alpha.public_share(server), 1);
+        run(&[&is_gamma, &is_receipt, &is_alpha, &Equation::power(paired, self.paired, 1)])
     }
 }

@@ -2,12 +2,13 @@
 
 use ff::Field;
 
-use super::super::query::{OpenBases, SealAnswer};
+use super::super::draft::SealAnswer;
+use super::super::open::OpenBases;
 use super::*;
-use crate::algebra::{Exponent, Group, Gt, Secret};
+use crate::algebra::{Group, Gt, Secret};
 use crate::codec::encode;
+use crate::dprf::coefficients;
 use crate::exchange::Exchange;
-use crate::hash::{Domain, Hasher};
 use crate::keys::SecretPart;
 use crate::proof::Proof;
 use crate::request::{Operation, answer_context};
@@ -143,8 +144,8 @@ fn wrong_node_keys_are_named_even_with_a_proof_made_for_them() {
     trial.assert_named(&proved(&[keys[0] * g, keys[1] * g.invert(), keys[2]]), WRONG);
     trial.assert_named(&proved(&[keys[0], keys[1] * g, keys[2] * g.invert()]), WRONG);
     // Errors that cancel under the coefficients of the true keys, or of no keys at all.
-    for known in [context.clone().and(&G1::encode_all(&keys)), context.clone()].map(Hasher::finish) {
-        let c = Scalar::short(Domain("records/v1/coefficient").hasher().and(&(known, 1u32)));
+    for known in [context.clone().and(&G1::encode_all(&keys)), context.clone()] {
+        let c = coefficients::<Scalar>(&known, keys.len())[1];
         trial.assert_named(&proved(&[keys[0] * g.pow(&c), keys[1] * g.invert(), keys[2]]), WRONG);
     }
     assert_eq!(trial.exchange.offer(server(1), &proved(&keys)), []);

@@ -2,8 +2,9 @@
 
 use super::super::batch::Front;
 use super::super::batcher::PlainBatch;
+use super::super::draft::SealAnswer;
 use super::super::open::{Keys, Ticket};
-use super::super::query::{MAX_NODES, SealAnswer, Wanted};
+use super::super::query::{MAX_NODES, Wanted};
 use super::super::receipt::ReceiptAnswer;
 use super::*;
 use crate::codec::encode;

@@ -71,7 +71,7 @@ fn departure_2_a_stolen_writer_identity_cannot_read_history() {
 
     let ours = world.ask(file.header(), Step::Seal(header)).unwrap();
     assert!(!reads_history(&ours));
-    let shares = ours.map(|answer| decode::<query::SealAnswer>("", &answer).unwrap().paired);
+    let shares = ours.map(|answer| decode::<draft::SealAnswer>("", &answer).unwrap().paired);
     assert!(!unmasks(Lagrange::at_zero([server(1), server(2)]).combine(shares)));
 }
 
