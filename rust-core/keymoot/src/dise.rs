@@ -142,5 +142,11 @@ mod tests {
         );
         fuzz::loads_canonically::<Envelope>(&wrapped[0]);
         fuzz::survives(replayed.request(), |bytes| drop(key.answer(1, bytes)));
+
+        let label = Envelope::from_bytes(&wrapped[0]).unwrap().label;
+        let query =
+            Query { committee: Committee::default(), step: Step::Unwrap(vec![label; MAX_VALUES + 1]) };
+        let request = request::Request::new(key.shares[0].key(), request::Query::Secrets(query));
+        assert_refused(key.answer(1, &request.to_bytes()), "over the limit");
     }
 }

@@ -106,7 +106,17 @@ impl Versioned for Envelope {
 
 impl Envelope {
     pub fn parse(kind: Kind, fingerprint: &Digest, bytes: &[u8]) -> Result<Self> {
-        addressee(kind, bytes, &[*fingerprint]).and_then(|_| Self::from_bytes(bytes))
+        Self::addressed(kind, bytes, &[*fingerprint]).map(|(_, envelope)| envelope)
+    }
+
+    fn addressed(kind: Kind, bytes: &[u8], fingerprints: &[Digest]) -> Result<(usize, Self)> {
+        kind.check_ciphertext(bytes)?;
+        let envelope = Self::from_bytes(bytes)?;
+        let place = fingerprints.iter().position(|fingerprint| fingerprint.prefix() == envelope.hint);
+        Ok((
+            place.ok_or_else(|| Error::damaged("the ciphertext is for another key, or is damaged"))?,
+            envelope,
+        ))
     }
 
     pub fn open(mut self, w: &impl Encode, associated: &[u8]) -> Result<Vec<u8>> {
@@ -128,8 +138,5 @@ impl Envelope {
 
 /// Which of the keys with these fingerprints a ciphertext is for.
 pub fn addressee(kind: Kind, ciphertext: &[u8], fingerprints: &[Digest]) -> Result<usize> {
-    kind.check_ciphertext(ciphertext)?;
-    let hint = Envelope::from_bytes(ciphertext)?.hint;
-    let place = fingerprints.iter().position(|fingerprint| fingerprint.prefix() == hint);
-    place.ok_or_else(|| Error::damaged("the ciphertext is for another key, or is damaged"))
+    Envelope::addressed(kind, ciphertext, fingerprints).map(|(place, _)| place)
 }

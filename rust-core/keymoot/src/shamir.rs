@@ -165,7 +165,8 @@ impl<S: Exponent> Lagrange<S> {
 mod tests {
     use super::*;
     use crate::algebra::{G1, Scalar};
-    use crate::testing::{rng, server};
+    use crate::codec::{decode, encode};
+    use crate::testing::{assert_refused, rng, server};
 
     #[test]
     fn any_t_shares_give_the_secret_and_fewer_do_not() {
@@ -185,6 +186,15 @@ mod tests {
         let f = Polynomial::<Scalar>::hiding(Secret::random(rng), 3, rng);
         assert!(f.commit::<G1>().vouches_for(server(64), &f.share(server(64))));
         assert!(!f.commit::<G1>().vouches_for(server(2), &f.share(server(3))));
+    }
+
+    #[test]
+    fn a_sharing_needs_two_shares_or_more_and_no_more_than_there_are_servers() {
+        let sharing = |t| decode::<Sharing<G1>>("", &encode(&Sharing::new(vec![G1::generator(); t])));
+        assert!(sharing(2).is_ok() && sharing(MAX_SERVERS).is_ok());
+        for t in [0, 1, MAX_SERVERS + 1] {
+            assert_refused(sharing(t), "out of range");
+        }
     }
 
     #[test]

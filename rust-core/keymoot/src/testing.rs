@@ -35,6 +35,11 @@ pub fn text<T: TryFrom<String, Error = Error>>(text: &str) -> T {
     text.to_owned().try_into().unwrap()
 }
 
+pub fn key_order(kind: Kind, parameters: Option<&str>) -> KeyOrder {
+    let (name, parameters) = (text("key"), parameters.map(String::from));
+    KeyOrder { name, kind, version: 1, epoch: 1, mode: None, imported: None, parameters }
+}
+
 pub struct TestCluster {
     pub description: ClusterDescription,
     pub keyring: Keyring,
@@ -86,15 +91,7 @@ impl TestCluster {
     }
 
     pub fn order(&self, kind: Kind, epoch: u32) -> Order {
-        let key = KeyOrder {
-            name: text("key"),
-            kind,
-            version: 1,
-            epoch,
-            mode: None,
-            imported: None,
-            parameters: None,
-        };
+        let key = KeyOrder { epoch, ..key_order(kind, None) };
         let mut order = Order::new(self.cluster(), Action::CreateKey(key));
         order.sign(self.cluster(), &self.admin).unwrap();
         order

@@ -167,4 +167,8 @@ fn requests_survive_any_bytes() {
         derive::left(world.cluster.setting(&world.key), text("d"), vec![text("x"); 1025]),
         "limit",
     );
+    assert_refused(
+        derive::left(world.cluster.setting(&world.key), text("d"), Vec::new()),
+        "must ask for a key",
+    );
 }

@@ -33,9 +33,14 @@ pub async fn create(
     dealing: &[u8],
     rng: &mut Rng,
 ) -> Result<Certificate> {
-    create_by(host, cluster, identity, order, rng, async |key, rounds, rng| match key.imported {
-        Some(_) => import::accept(key, rounds.threshold, rounds.me, dealing),
-        None => kind::generate(key, rounds, rng).await,
+    create_by(host, cluster, identity, order, rng, async |key, rounds, rng| {
+        if key.parameters.is_some() {
+            return Err(Error::invalid(format!("a key of kind {} has no parameters", key.kind.name())));
+        }
+        match key.imported {
+            Some(_) => import::accept(key, rounds.threshold, rounds.me, dealing),
+            None => kind::generate(key, rounds, rng).await,
+        }
     })
     .await
 }

@@ -86,9 +86,6 @@ pub(super) async fn generate(
     rounds: &mut Rounds<'_, impl Host>,
     rng: &mut Rng,
 ) -> Result<(PublicPart, SecretPart)> {
-    if order.parameters.is_some() {
-        return Err(Error::invalid(format!("a key of kind {} has no parameters", order.kind.name())));
-    }
     Ok(match order.kind {
         Kind::Records => {
             let (public, secret) = records::key::generate(rounds, rng).await?;

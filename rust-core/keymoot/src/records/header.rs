@@ -43,7 +43,7 @@ impl Scheme {
 }
 
 /// What all the batches of a file have in common.
-#[derive(Clone, Encode, Decode, Serialize, Tsify)]
+#[derive(Clone, PartialEq, Encode, Decode, Serialize, Tsify)]
 pub struct FileHeader {
     #[tsify(type = "string")]
     pub cluster: ClusterId,

@@ -9,10 +9,10 @@ use super::{Certificate, KeyShare, Kind};
 use crate::algebra::{G1, G2, Scalar, Secret};
 use crate::codec::{Hex, Versioned, encode};
 use crate::hash::{Digest, Domain};
-use crate::order::{Action, Order, PolicyOrder};
+use crate::order::{Action, KeyOrder, Order, PolicyOrder};
 use crate::random::Rng;
 use crate::shamir::{Polynomial, ServerId};
-use crate::testing::{Network, TestCluster, assert_refused, flipped, rng, server, text};
+use crate::testing::{Network, TestCluster, assert_refused, flipped, key_order, rng, server, text};
 use crate::tests::fuzz;
 use crate::{Error, Result};
 
@@ -174,11 +174,7 @@ fn an_equivocating_dealer_leaves_no_certificate() {
 
 #[test]
 fn an_equivocating_dealer_cannot_have_an_honest_server_named() {
-    for end in &equivocate()[..2] {
-        if let Err(Error::Misbehaved(fault)) = end {
-            assert_eq!(fault.server, server(3), "{}", fault.reason);
-        }
-    }
+    equivocate().into_iter().take(2).for_each(|end| assert_refused(end, "the servers disagree"));
 }
 
 #[test]
@@ -211,7 +207,10 @@ fn nothing_is_sent_without_this_clusters_signed_order_for_a_key() {
         order.sign(cluster, &run.cluster.admin).unwrap();
         order
     };
+    let sized = |imported| Action::CreateKey(KeyOrder { imported, ..key_order(Kind::Oprf, Some("256")) });
     let orders = [
+        (signed(home, sized(None)), "has no parameters"),
+        (signed(home, sized(Some("00".into()))), "has no parameters"),
         (Order::new(home, run.order.action.clone()), "0 of the 1"),
         (signed(twin, run.order.action.clone()), "another cluster"),
         (signed(home, Action::SetPolicy(PolicyOrder { number: 1, text: String::new() })), "this order"),
@@ -256,6 +255,14 @@ fn a_certificate_holds_in_its_own_cluster_only() {
     assert_refused(certificate.verify(&twin), "another cluster");
     certificate.outcome = Outcome { cluster: twin.id(), ..certificate.outcome };
     assert_refused(certificate.verify(&twin), "not every server has signed");
+}
+
+/// Too few shares would combine into noise.
+#[test]
+fn a_certificate_holds_at_its_own_threshold_only() {
+    let mut run = Run::new();
+    let (certificate, raised) = (run.certificate(), run.cluster.edited(|d| d.threshold = 3).unwrap());
+    assert_refused(certificate.verify(&raised), "another threshold");
 }
 
 #[test]

@@ -12,7 +12,7 @@ use super::super::seed::Seed;
 use super::super::tree::{FAN_OUT, Node, Position, height};
 use super::open::masks;
 use crate::algebra::{G1, Gt};
-use crate::codec::{Decode, Encode, Hex, Versioned, decode, encode};
+use crate::codec::{Decode, Encode, Hex, Versioned, decode};
 use crate::committee::Setting;
 use crate::dprf::Derivation;
 use crate::hash::Digest;
@@ -48,6 +48,9 @@ impl File {
             return Err(Error::invalid("rows can be taken only out of a file of the atse scheme"));
         }
         let Cover { entry, nodes, .. } = decode("a cover", cover)?;
+        if nodes.iter().any(|node| node.position.level > 0) {
+            return Err(Error::invalid("only a leaf can be taken out as a row"));
+        }
         let batch = self.authenticate(entry, &nodes, bytes)?;
         let (layout, tree) = (&batch.layout, &batch.layout.tree);
         let row = |leaf: &Node| {
@@ -90,11 +93,6 @@ impl Row {
 
     pub fn header(&self) -> &FileHeader {
         &self.file
-    }
-
-    /// Rows with the same value here can be opened in one request.
-    pub fn group(&self) -> Vec<u8> {
-        encode(&self.file)
     }
 
     fn climb(&self) -> Option<()> {
@@ -142,7 +140,7 @@ impl Row {
 pub fn open_rows(setting: Setting, rows: &[Vec<u8>]) -> Result<Derivation<Gt, G1, Vec<RowRecords>>> {
     let rows = rows.iter().map(|row| Row::parse(row)).collect::<Result<Vec<_>>>()?;
     let file = rows.first().ok_or_else(|| Error::invalid("there are no rows"))?.file.clone();
-    if rows.iter().any(|row| row.group() != rows[0].group()) || file.key != setting.key.id {
+    if rows.iter().any(|row| row.file != file) || file.key != setting.key.id {
         return Err(Error::invalid("the rows of one request must be from one file under this key"));
     }
     let receipts = ReceiptKey::of(&setting.key)?;

@@ -8,6 +8,7 @@ use crate::codec::Versioned;
 use crate::exchange::{Exchange, Protocol};
 use crate::keys::Kind;
 use crate::records::open::{Keys, Ticket};
+use crate::records::plan::Cover;
 use crate::request::Request;
 use crate::testing::{TestCluster, TestKey, assert_refused, flipped, rng, server, text};
 use crate::tests::fuzz;
@@ -165,6 +166,24 @@ fn a_row_opens_alone_and_only_unchanged() {
     assert!((0..rows[5].len()).all(|offset| world.open_row(&flipped(&rows[5], offset)).is_err()));
     fuzz::loads_canonically::<Row>(&rows[4]);
     fuzz::survives(&rows[4], |bytes| drop(Row::parse(bytes)));
+}
+
+#[test]
+fn only_leaves_become_rows() {
+    let world = World::new(6);
+    let mut cover: Cover = crate::codec::decode("", &world.cover(Selection::All)).unwrap();
+    cover.nodes = vec![cover.entry.header.root_node()];
+    assert_refused(world.file().extract(&crate::codec::encode(&cover), &world.batch), "only a leaf");
+}
+
+#[test]
+fn a_row_passed_off_as_another_writers_has_no_receipt_and_shares_no_request() {
+    let world = World::new(1);
+    let genuine = world.rows().remove(0);
+    let mut row = Row::parse(&genuine).unwrap();
+    row.file.writer = text("another");
+    assert_refused(world.open_row(&row.to_bytes()), "its writer did not write it");
+    assert_refused(open_rows(world.cluster.setting(&world.key), &[genuine, row.to_bytes()]), "from one file");
 }
 
 /// Cardinality binding: the writer tells the servers of 2 records, under a root that holds 6.
