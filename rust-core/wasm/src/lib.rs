@@ -8,7 +8,6 @@ mod ftkd;
 mod identity;
 mod oblivious;
 mod records;
-mod rows;
 mod server;
 
 use std::rc::Rc;

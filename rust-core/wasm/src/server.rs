@@ -70,11 +70,8 @@ impl Core {
         let (cluster, server, order) =
             (self.keyring.cluster().clone(), server.0.clone(), from_js("the order", &order)?);
         let old = keys::Certificate::from_bytes(certificate)?;
-        Ok(future_to_promise(async move {
-            let certificate =
-                keys::refresh(&mut host, &cluster, &server, &order, &old, &stored, &mut random::system())
-                    .await;
-            Ok(Uint8Array::from(certificate.map_err(Thrown::from)?.to_bytes().as_slice()).into())
+        Ok(promise_of(async move {
+            keys::refresh(&mut host, &cluster, &server, &order, &old, &stored, &mut random::system()).await
         }))
     }
 
@@ -89,10 +86,12 @@ impl Core {
     ) -> Result<Promise> {
         let (cluster, server, order) =
             (self.keyring.cluster().clone(), server.0.clone(), from_js("the order", &order)?);
-        Ok(future_to_promise(async move {
-            let certificate =
-                keys::create(&mut host, &cluster, &server, &order, &dealing, &mut random::system()).await;
-            Ok(Uint8Array::from(certificate.map_err(Thrown::from)?.to_bytes().as_slice()).into())
+        Ok(promise_of(async move {
+            keys::create(&mut host, &cluster, &server, &order, &dealing, &mut random::system()).await
         }))
     }
+}
+
+fn promise_of(run: impl Future<Output = keymoot::Result<keys::Certificate>> + 'static) -> Promise {
+    future_to_promise(async { Ok(Uint8Array::from(&run.await.map_err(Thrown::from)?.to_bytes()[..]).into()) })
 }

@@ -1,13 +1,15 @@
+//! Rows: leaves of an `atse` file that are kept and opened apart from it.
+
 use js_sys::Array;
 use keymoot::records::FileHeader;
 use keymoot::records::atse::{self, Row, RowRecords};
 use tsify::Ts;
 use wasm_bindgen::prelude::*;
 
+use super::read::Records;
 use crate::Core;
 use crate::convert::{Packed, Result, arrays_of, to_js, value_of};
 use crate::exchange::Exchange;
-use crate::records::Records;
 
 /// Checks a row's path, and gives the header of the file that it claims to be from.
 #[wasm_bindgen(js_name = describeRow)]
