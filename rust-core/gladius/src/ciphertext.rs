@@ -76,7 +76,7 @@ impl Encryptor {
             let taken = plaintext.split_off(..CHUNK - self.pending.len()).expect("there is more than that");
             self.seal(taken, false, &mut out);
         }
-        self.pending = Zeroizing::new([&self.pending, plaintext].concat());
+        self.pending.extend_from_slice(plaintext);
         out
     }
 

@@ -20,6 +20,9 @@ pub enum ParameterSet {
     Fulham2304,
     Hispaniensis1024,
     Hispaniensis2048,
+    /// Far too small to be secure. It lets a fuzzer take every step of the servers' protocols quickly.
+    #[cfg(feature = "toy")]
+    Toy32,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -45,6 +48,8 @@ pub struct Parameters {
     pub generator: u32,
     /// `X^4 - X - e` is irreducible.
     pub e: u32,
+    /// The size of Rescue's capacity, and of `c_3`.
+    capacity_bits: usize,
 }
 
 /// Table 1, second row.
@@ -58,6 +63,7 @@ const HISPANIENSIS_1024: Parameters = Parameters {
     alpha: 3,
     generator: 5,
     e: 3,
+    capacity_bits: 256,
 };
 
 /// Table 1, fourth row.
@@ -71,6 +77,7 @@ const HISPANIENSIS_2048: Parameters = Parameters {
     alpha: 3,
     generator: 3,
     e: 1,
+    capacity_bits: 256,
 };
 
 // The module sets are from the paper's full version, at second hand: see docs/gladius.md.
@@ -85,6 +92,7 @@ const POMPEII_1024: Parameters = Parameters {
     alpha: 3,
     generator: 3,
     e: 3,
+    capacity_bits: 256,
 };
 
 const POMPEII_2304: Parameters = Parameters {
@@ -97,20 +105,23 @@ const POMPEII_2304: Parameters = Parameters {
     alpha: 5,
     generator: 13,
     e: 5,
+    capacity_bits: 256,
 };
 
 impl ParameterSet {
-    pub const ALL: [Self; 6] = [
+    pub const ALL: &[Self] = &[
         Self::Pompeii1024,
         Self::Pompeii2304,
         Self::Fulham1024,
         Self::Fulham2304,
         Self::Hispaniensis1024,
         Self::Hispaniensis2048,
+        #[cfg(feature = "toy")]
+        Self::Toy32,
     ];
 
     pub(crate) fn rescue(self) -> &'static Rescue {
-        static MADE: [OnceLock<Rescue>; 6] = [const { OnceLock::new() }; 6];
+        static MADE: [OnceLock<Rescue>; ParameterSet::ALL.len()] = [const { OnceLock::new() }; _];
         MADE[self as usize].get_or_init(|| Rescue::new(&self, self.rate()))
     }
 }
@@ -126,6 +137,10 @@ impl Deref for ParameterSet {
             Self::Fulham2304 => &Parameters { name: "fulham-2304", hybrid: Hybrid::Two, ..POMPEII_2304 },
             Self::Hispaniensis1024 => &HISPANIENSIS_1024,
             Self::Hispaniensis2048 => &HISPANIENSIS_2048,
+            #[cfg(feature = "toy")]
+            Self::Toy32 => {
+                &Parameters { name: "toy-32", rank: 2, degree: 16, capacity_bits: 42, ..POMPEII_1024 }
+            }
         }
     }
 }
@@ -134,8 +149,8 @@ impl FromStr for ParameterSet {
     type Err = Error;
 
     fn from_str(name: &str) -> Result<Self> {
-        Self::ALL.into_iter().find(|set| set.name == name).ok_or_else(|| {
-            let names = Self::ALL.map(|set| set.name).join(", ");
+        Self::ALL.iter().copied().find(|set| set.name == name).ok_or_else(|| {
+            let names = Vec::from_iter(Self::ALL.iter().map(|set| set.name)).join(", ");
             Error::invalid(format!("the parameters of a gladius key are one of {names}"))
         })
     }
@@ -172,9 +187,9 @@ impl Parameters {
         self.dimension().div_ceil(self.cell_bits() as usize)
     }
 
-    /// Rescue's capacity, and the length of `c_3`: 256 bits.
+    /// Rescue's capacity, and the length of `c_3`.
     pub fn capacity(&self) -> usize {
-        256_usize.div_ceil(self.cell_bits() as usize)
+        self.capacity_bits.div_ceil(self.cell_bits() as usize)
     }
 
     /// How many field elements `c_3` and `c_4` have together.

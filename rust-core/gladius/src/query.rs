@@ -66,6 +66,9 @@ impl Query {
         servers: &[ServerId],
         answers: &[Vec<u8>],
     ) -> Result<Vec<Option<Decryptor>>> {
+        if answers.len() != servers.len() || servers.is_empty() {
+            return Err(Error::invalid("it takes an answer from every member"));
+        }
         let (field, t) = (key.set.field, servers.len().div_ceil(2));
         let malformed = |server| Error::from(Fault { server, reason: "sent a malformed answer" });
         let parse = |(&server, bytes): (_, &Vec<u8>)| {

@@ -6,7 +6,7 @@ use crate::vector::{pack, unpack};
 
 #[test]
 fn the_field_agrees_with_division() {
-    for field in ParameterSet::ALL.map(|set| set.field) {
+    for field in ParameterSet::ALL.iter().map(|set| set.field) {
         let (q, rng) = (u64::from(field.q), &mut rng());
         let mut elements = Vec::from([0, 1, 2, field.q / 2, field.q - 2, field.q - 1]);
         elements.extend(&*Prf::new([1; 32]).elements(field, 100));
@@ -46,7 +46,7 @@ fn sampling_skips_what_is_too_large() {
 
 #[test]
 fn every_parameter_set_has_the_properties_that_the_code_relies_on() {
-    for set in ParameterSet::ALL {
+    for &set in ParameterSet::ALL {
         let (field, q, p) = (set.field, set.field.q, 1u32 << set.pi);
         assert_eq!(set.name.parse(), Ok(set));
         let is_prime = |n: u32| (2..=n.isqrt()).all(|d| !n.is_multiple_of(d));
@@ -73,7 +73,7 @@ fn every_parameter_set_has_the_properties_that_the_code_relies_on() {
 
 #[test]
 fn rounding_is_to_the_nearest_and_its_preimages_are_exact() {
-    for set in ParameterSet::ALL {
+    for &set in ParameterSet::ALL {
         let (field, q, p) = (set.field, u64::from(set.field.q), 1 << set.pi);
         for c in 0..p {
             let (least, width) = set.preimages(c);

@@ -1,4 +1,6 @@
 use keymoot::codec::{decode, encode};
+use keymoot::keys::Kind;
+use keymoot::request::Operation;
 use keymoot::testing::{assert_refused, flipped};
 
 use super::*;
@@ -89,4 +91,10 @@ fn a_request_has_one_address_and_a_limited_size() {
     assert!(received(MAX_CAPSULES).is_ok());
     assert_refused(received(MAX_CAPSULES + 1), "over the limit");
     assert_refused(received(0), "needs a ciphertext");
+
+    // The policy rules on the kind that the request names.
+    let query = received(2).unwrap();
+    let usage = Gladius::usage(Kind::Gladius, &query).unwrap();
+    assert_eq!((usage.operation, usage.elements, usage.address), (Operation::Unwrap, 2, Some(address("a"))));
+    assert_refused(Gladius::usage(Kind::Secrets, &query), "for a gladius key");
 }

@@ -32,12 +32,12 @@ fn agrees_with_one_party(set: ParameterSet) {
 
 #[test]
 fn the_servers_agree_with_one_party_in_the_smaller_sets() {
-    ParameterSet::ALL.into_iter().filter(|set| set.dimension() == 1024).for_each(agrees_with_one_party);
+    ParameterSet::ALL.iter().copied().filter(|set| set.dimension() == 1024).for_each(agrees_with_one_party);
 }
 
 #[test]
 fn the_servers_agree_with_one_party_in_the_larger_sets() {
-    ParameterSet::ALL.into_iter().filter(|set| set.dimension() > 1024).for_each(agrees_with_one_party);
+    ParameterSet::ALL.iter().copied().filter(|set| set.dimension() > 1024).for_each(agrees_with_one_party);
 }
 
 #[test]
@@ -202,6 +202,8 @@ fn a_false_answer_is_an_abort_and_never_a_rejection_or_another_key() {
     let conclude = |answers: &[Vec<u8>]| query.conclude(&shares.key(), &servers(THREE), answers);
     let with_third = |third| conclude(&[honest[0].clone(), honest[1].clone(), third]);
 
+    assert_refused(conclude(&[]), "every member");
+    assert_refused(conclude(&honest[..2]), "every member");
     assert_refused(with_third(flipped(&honest[2], 16)), "not shares of one key");
     assert_refused(with_third(encode(&vec![None::<u8>])), "both accept and reject");
     assert_eq!(with_third(vec![]).err().unwrap().code(), ErrorCode::PeerMisbehaved);

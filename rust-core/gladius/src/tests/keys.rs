@@ -2,7 +2,7 @@ use keymoot::codec::encode;
 use keymoot::hash::Domain;
 use keymoot::keys::Kind;
 use keymoot::order::KeyOrder;
-use keymoot::testing::assert_refused;
+use keymoot::testing::{assert_refused, key_order};
 use keymoot_joint::testing::JOINING_MESSAGES;
 use keymoot_joint::{Old, Peers};
 
@@ -10,13 +10,8 @@ use super::*;
 use crate::mpc::REPETITIONS;
 use crate::shamir::reconstruct;
 
-fn order(parameters: Option<&str>) -> KeyOrder {
-    let (name, parameters) = (text("key"), parameters.map(String::from));
-    KeyOrder { name, kind: Kind::Gladius, version: 1, epoch: 1, mode: None, imported: None, parameters }
-}
-
 fn generate(network: &Network, t: usize, ids: &[u16], parameters: Option<&str>) -> Vec<Result<Parts>> {
-    let order = order(parameters);
+    let order = key_order(Kind::Gladius, parameters);
     run(network, ids, 1, async |peers, rng| Gladius::generate(&order, t, &[], peers, rng).await)
 }
 
@@ -63,6 +58,11 @@ fn a_key_that_could_not_be_served_is_refused() {
     assert_refused(refusal(3, &[1, 2, 3, 4], None), "needs 2t - 1 = 5 servers");
     assert_refused(refusal(6, &Vec::from_iter(1..=11), None), "over the limit of 5");
     assert_refused(refusal(2, &[1, 2, 3], Some("mainz")), "are one of pompeii-1024,");
+    let import = KeyOrder { imported: Some("00".into()), ..key_order(Kind::Gladius, None) };
+    let mut ends = run(&Network::default(), &[1, 2, 3], 1, async |peers, rng| {
+        Gladius::generate(&import, 2, &[], peers, rng).await
+    });
+    assert_refused(ends.remove(0), "cannot be imported");
     let old = WholeKey::new(DEFAULT).dealt(2, &[1, 2]);
     assert_refused(reshare(&Network::default(), &old, 3, &[1, 2, 3]).remove(0), "needs 2t - 1 = 5 servers");
 }
@@ -112,8 +112,9 @@ fn under_two_coins(honestly: impl AsyncFn(&mut Peers<'_>, &mut Rng) -> Result<Pa
 
 #[test]
 fn nothing_is_opened_under_a_coin_that_the_servers_saw_differently() {
-    let generation =
-        under_two_coins(async |peers, rng| Gladius::generate(&order(None), 2, &[], peers, rng).await);
+    let generation = under_two_coins(async |peers, rng| {
+        Gladius::generate(&key_order(Kind::Gladius, None), 2, &[], peers, rng).await
+    });
     assert_refused(generation, "server 2 has seen other messages");
 
     let (old, dealers) = (WholeKey::new(DEFAULT).dealt(2, &[1, 2]), servers(&[1, 2]));
