@@ -33,7 +33,12 @@ await main(async () => {
     const corpus = join(root, "fuzz/corpus", target);
     mkdirSync(corpus, { recursive: true });
     progress(`Fuzzing ${target}...`);
-    const env = { KEYMOOT_CORPUS: corpus, CARGO_BUILD_JOBS: "1", CARGO_TERM_QUIET: "true" };
+    const env = {
+      KEYMOOT_CORPUS: corpus,
+      RUSTC_WRAPPER: join(root, "fuzz/rustc.mjs"),
+      CARGO_BUILD_JOBS: "1",
+      CARGO_TERM_QUIET: "true",
+    };
     const args = [
       ...cargo,
       "run",

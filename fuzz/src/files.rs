@@ -85,6 +85,15 @@ impl Files {
         Ok((file, locations))
     }
 
+    pub fn ticket(&self, head: &[u8], cover: Vec<u8>) -> Result<Vec<u8>> {
+        let (file, covers) = (self.open(head)?, [cover]);
+        let tickets = match file.header().scheme {
+            Scheme::Atse => self.atse.run(open_leaves(file, vec![server(1), server(2)], &covers)?),
+            _ => self.records.run(Open::new(file, &covers)?),
+        };
+        Ok(tickets?.remove(0))
+    }
+
     /// The selected records, end to end.
     pub fn read(&self, bytes: &[u8], selection: Selection) -> Result<Vec<u8>> {
         let (file, locations) = self.locate(bytes, selection)?;
@@ -95,12 +104,7 @@ impl Files {
             if plan.nodes == 0 {
                 continue;
             }
-            let (again, covers) = (self.open(bytes)?, [plan.cover]);
-            let tickets = match file.header().scheme {
-                Scheme::Atse => self.atse.run(open_leaves(again, vec![server(1), server(2)], &covers)?),
-                _ => self.records.run(Open::new(again, &covers)?),
-            };
-            records.extend(file.decrypt(&tickets?[0], batch)?.data.iter());
+            records.extend(file.decrypt(&self.ticket(bytes, plan.cover)?, batch)?.data.iter());
         }
         Ok(records)
     }

@@ -2,72 +2,68 @@
 #![no_main]
 
 use keymoot::Result;
+use keymoot::codec::encode;
 use keymoot::keys::Kind;
 use keymoot::order::KeyOrder;
-use keymoot::testing::{Network, rng, server, text};
+use keymoot::testing::{Network, key_order, rng, server};
 use keymoot_circuits::import::Import;
 use keymoot_circuits::{Call, Function, Job, Task};
-use keymoot_fuzz::fuzz;
-use keymoot_fuzz::peers::{Cheating, Protocols, place};
+use keymoot_fuzz::peers::{Cheating, Protocols, Seat, honestly};
+use keymoot_fuzz::{fuzz, refused};
 use keymoot_garbling::Session;
-use keymoot_joint::testing::{run, take_trials};
 use keymoot_joint::{Old, Parts, Scheme};
 
-const MEMBERS: [u16; 2] = [1, 2];
-const PARAMETERS: &str = "128-blocks";
+const PARAMETERS: Option<&str> = Some("128-blocks");
 
 struct Aes {
+    import: Import,
     key: Vec<Parts>,
     call: Call,
-    answer: Vec<u8>,
 }
 
-fn create(network: &Network, imported: bool) -> Vec<Result<Parts>> {
-    let (name, parameters) = (text("key"), Some(PARAMETERS.into()));
-    let mut order =
-        KeyOrder { name, kind: Kind::Aes, version: 1, epoch: 1, mode: None, imported: None, parameters };
-    let import = Import::deal(&order, &[1; 16], (&MEMBERS.map(server), 2), b"importer", &mut rng()).unwrap();
-    order.imported = imported.then(|| import.identifier.to_string());
-    run(network, &MEMBERS, 1, async |peers, rng| {
-        Session::generate(&order, 2, &import.dealings[place(peers)], peers, rng).await
-    })
+async fn create(import: Option<&Import>, seat: Seat<'_>) -> Result<Parts> {
+    let imported = import.map(|import| import.identifier.to_string());
+    let order = KeyOrder { imported, ..key_order(Kind::Aes, PARAMETERS) };
+    let dealing = import.map_or(&[][..], |import| &import.dealings[seat.place]);
+    let (peers, rng) = &mut seat.join().await?;
+    Session::generate(&order, 2, dealing, peers, rng).await
 }
 
-fn serve(network: &Network, key: &[Parts], call: &Call) -> Result<Vec<u8>> {
-    let mut ends = run(network, &MEMBERS, 2, async |peers, rng| {
-        let (public, secret) = &key[place(peers)];
-        let mut session = Session::open(public, secret, peers, rng).await?;
-        session.serve(call.query.clone(), &call.entries[place(peers)], peers, rng).await
-    });
-    ends.remove(0)
+/// The key and its shares, without the seeds and MACs: a peer is free to choose other base OTs.
+fn key_of((public, secret): Parts) -> Vec<u8> {
+    // A share ends in 11 elements, each a value and then two lists of one.
+    let values = secret.share.rchunks(16 + 2 * (4 + 16)).take(11).map(|element| &element[..16]);
+    encode(&(public, Vec::from_iter(values)))
 }
 
 impl Protocols for Aes {
     const COUNT: usize = 4;
+    const SERVERS: u16 = 2;
 
     fn new() -> Self {
-        let key = Vec::from_iter(create(&Network::default(), true).into_iter().map(Result::unwrap));
-        let function = Function::new(Kind::Aes, Some(PARAMETERS)).unwrap();
-        let job = Job::try_from((function, Task::EncryptBlocks(1))).unwrap();
-        let call = Call::new(job, &[2; 16], 2, &mut rng()).unwrap();
-        Self { answer: serve(&Network::default(), &key, &call).unwrap(), key, call }
+        let (order, servers) = (key_order(Kind::Aes, PARAMETERS), (&[server(1), server(2)][..], 2));
+        let import = Import::deal(&order, &[1; 16], servers, b"importer", &mut rng()).unwrap();
+        let key = honestly(&Network::default(), 2, async |seat| create(Some(&import), seat).await);
+        let job = Job::try_from((Function::new(Kind::Aes, PARAMETERS).unwrap(), Task::EncryptBlocks(1)));
+        Self { import, key, call: Call::new(job.unwrap(), &[2; 16], 2, &mut rng()).unwrap() }
     }
 
-    fn run(&self, which: usize, network: &Network) -> Result<()> {
-        take_trials();
+    async fn play(&self, which: usize, seat: Seat<'_>) -> Result<Vec<u8>> {
+        let ((public, secret), entry) = (&self.key[seat.place], &self.call.entries[seat.place]);
         match which {
-            0 | 1 => create(network, which == 1).remove(0).map(drop),
+            0 | 1 => create((which == 1).then_some(&self.import), seat).await.map(key_of),
             2 => {
-                let mut ends = run(network, &MEMBERS, 3, async |peers, rng| {
-                    let (public, secret) = &self.key[place(peers)];
-                    let old = Old { public, dealers: &MEMBERS.map(server), secret: Some(secret) };
-                    Session::reshare(old, 2, peers, rng).await
-                });
-                ends.remove(0).map(drop)
+                let old = Old { public, dealers: &[server(1), server(2)], secret: Some(secret) };
+                let (peers, rng) = &mut seat.join().await?;
+                Session::reshare(old, 2, peers, rng).await.map(key_of)
             }
-            _ => serve(network, &self.key, &self.call).map(|answer| {
-                assert!(answer.is_empty() || answer == self.answer, "a cheater has changed the result")
-            }),
+            _ => {
+                let (peers, rng) = &mut seat.join().await?;
+                let mut session = Session::open(public, secret, peers, rng).await?;
+                let answer = session.serve(self.call.query.clone(), entry, peers, rng).await?;
+                // That is how a member says that the shares of the input were false.
+                if answer.is_empty() { Err(refused()) } else { Ok(answer) }
+            }
         }
     }
 }

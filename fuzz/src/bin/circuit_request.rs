@@ -1,11 +1,12 @@
-//! What a client sends for an AES, HMAC or KMAC key: a request with its private part, or a dealing.
+//! What a client sends for an AES, HMAC or KMAC key: a request with its private part, a dealing, or the
+//! parameters in an order.
 #![no_main]
 
 use keymoot::Result;
 use keymoot::codec::{Hex, Versioned, decode, encode};
 use keymoot::keys::{KeyId, Kind};
 use keymoot::order::KeyOrder;
-use keymoot::testing::{rng, server, text};
+use keymoot::testing::{key_order, rng, server, text};
 use keymoot_circuits::import::{Dealing, Import};
 use keymoot_circuits::{Call, Function, Job, Messages, Query, Task};
 use keymoot_fuzz::{Target, fuzz, tagged, untag};
@@ -31,8 +32,7 @@ fn function((kind, parameters): (Kind, &str)) -> Function {
 impl Target for Member {
     fn new() -> Self {
         let import = |((kind, parameters), length): ((Kind, &str), usize)| {
-            let (name, parameters) = (text("key"), Some(parameters.into()));
-            let order = KeyOrder { name, kind, version: 1, epoch: 1, mode: None, imported: None, parameters };
+            let order = key_order(kind, Some(parameters));
             let servers = (&[server(1), server(2)][..], 2);
             let import = Import::deal(&order, &vec![1; length], servers, b"importer", &mut rng()).unwrap();
             (KeyOrder { imported: Some(import.identifier.to_string()), ..order }, import.dealings[0].to_vec())
@@ -57,25 +57,39 @@ impl Target for Member {
             };
             encode(&(request.to_bytes(), call.entries[0].to_vec()))
         };
-        tagged(
-            KEYS.into_iter().zip(tasks).map(request).chain(self.0.iter().map(|(_, dealing)| dealing.clone())),
-        )
+        let dealings = self.0.iter().map(|(_, dealing)| dealing.clone());
+        let parameters = KEYS.map(|(_, parameters)| parameters.into());
+        tagged(KEYS.into_iter().zip(tasks).map(request).chain(dealings).chain(parameters))
     }
 
     fn run(&self, input: &[u8]) -> Result<()> {
-        let (which, bytes) = untag(input, 2 * KEYS.len())?;
-        if let Some(key) = which.checked_sub(KEYS.len()) {
-            return Dealing::accept(&self.0[key].0, bytes, 0, 2).map(drop);
+        let (which, bytes) = untag(input, 3 * KEYS.len())?;
+        let key = which % KEYS.len();
+        match which / KEYS.len() {
+            0 => receive(&function(KEYS[key]), bytes),
+            1 => Dealing::accept(&self.0[key].0, bytes, 0, 2).map(drop),
+            _ => {
+                let named = Function::new(KEYS[key].0, Some(&String::from_utf8_lossy(bytes)))?;
+                assert_eq!(
+                    function((KEYS[key].0, &named.parameters())),
+                    named,
+                    "a certificate names another"
+                );
+                Ok(())
+            }
         }
-        let (common, private): (Vec<u8>, Vec<u8>) = decode("", bytes)?;
-        let request = Request::from_bytes(&common)?;
-        request.clone().receive::<Session>(private.clone())?;
-        let query: Query = decode("", &request.query)?;
-        assert_eq!(encode(&query), request.query, "a query has two encodings");
-        let program = query.job.program(&function(KEYS[which]))?;
-        assert_eq!(program.input_bits(), 8 * query.job.input_bytes());
-        query.entry(&private, 0, 2).map(drop)
     }
+}
+
+fn receive(key: &Function, bytes: &[u8]) -> Result<()> {
+    let (common, private): (Vec<u8>, Vec<u8>) = decode("", bytes)?;
+    let request = Request::from_bytes(&common)?;
+    request.clone().receive::<Session>(private.clone())?;
+    let query: Query = decode("", &request.query)?;
+    assert_eq!(encode(&query), request.query, "a query has two encodings");
+    // A member makes the program whether or not its private part fits.
+    assert_eq!(query.job.program(key)?.input_bits(), 8 * query.job.input_bytes());
+    query.entry(&private, 0, 2).map(drop)
 }
 
 fuzz!(Member);

@@ -1,17 +1,28 @@
 //! What administrators and servers sign or store: descriptions, orders, audit heads, certificates, shares
-//! and identities. JSON goes through the same checking constructors here as from JavaScript.
+//! and identities, and a caller's options. JSON goes through the same checking constructors here as from
+//! JavaScript.
 #![no_main]
 
 use keymoot::Result;
 use keymoot::audit::AuditHead;
 use keymoot::cluster::{Cluster, ClusterDescription, Roster};
-use keymoot::codec::{Hex, Versioned, encode};
+use keymoot::codec::{Hex, Versioned, decode, encode};
 use keymoot::identity::{Identity, PublicIdentity};
 use keymoot::keys::{Certificate, KeyShare, Kind};
 use keymoot::order::Order;
+use keymoot::records::{FileOptions, Selection};
+use keymoot::request::Address;
 use keymoot::testing::{Network, TestCluster, rng};
 use keymoot_fuzz::{Target, fuzz, refused, tagged, untag};
 use serde_json::{from_slice, to_vec};
+
+/// What a caller chooses: a file's options, a range in it, and a ciphertext's address.
+type Options = (FileOptions, Selection, Address);
+const OPTIONS: &str = r#"[
+    {"scheme":"hise","writer":"w","dataset":"d","labels":{"b":"2","a":"1"},"timed":true,"grain":{"records":2}},
+    {"times":{"from":-1,"to":1}},
+    {"owner":"ada","labels":{}}
+]"#;
 
 struct Documents {
     cluster: TestCluster,
@@ -37,6 +48,7 @@ impl Target for Documents {
             network.disks.take().into_values().next().unwrap(),
             server.to_file().as_bytes().to_vec(),
             server.public().to_string().into(),
+            OPTIONS.into(),
         ];
         Self { cluster, certificate, samples }
     }
@@ -72,7 +84,12 @@ impl Target for Documents {
             4 => KeyShare::unlock(cluster, &self.cluster.servers[0], bytes)
                 .map(|_| assert_eq!(bytes, sample))?,
             5 => drop(Identity::parse(text()?)?),
-            _ => assert_eq!(PublicIdentity::try_from(text()?.to_owned())?.to_string(), text()?),
+            6 => assert_eq!(PublicIdentity::try_from(text()?.to_owned())?.to_string(), text()?),
+            _ => {
+                let (file, range, address): Options = from_slice(bytes).map_err(|_| refused())?;
+                let stored = (file.writer, file.dataset, file.labels, range, address);
+                assert_eq!(decode("", &encode(&stored)), Ok(stored), "what was taken cannot be read back");
+            }
         }
         Ok(())
     }

@@ -2,41 +2,37 @@
 #![no_main]
 
 use keymoot::Result;
-use keymoot::testing::{Network, server};
+use keymoot::codec::encode;
+use keymoot::testing::server;
 use keymoot_fuzz::fuzz;
-use keymoot_fuzz::gladius::{Inbox, MEMBERS, generate, serve};
-use keymoot_fuzz::peers::{Cheating, Protocols, place};
+use keymoot_fuzz::gladius::{Inbox, SERVERS, TOY, generate, serve};
+use keymoot_fuzz::peers::{Cheating, Protocols, Seat};
 use keymoot_gladius::servers::Gladius;
-use keymoot_joint::testing::run;
 use keymoot_joint::{Old, Scheme};
 
 struct KeyLife(Inbox);
 
 impl Protocols for KeyLife {
     const COUNT: usize = 3;
+    const SERVERS: u16 = SERVERS;
 
     fn new() -> Self {
-        Self(Inbox::default())
+        Self(Inbox::new(TOY))
     }
 
-    fn run(&self, which: usize, network: &Network) -> Result<()> {
-        let Inbox { shares, query, key, .. } = &self.0;
+    async fn play(&self, which: usize, seat: Seat<'_>) -> Result<Vec<u8>> {
+        let Inbox { shares, query, .. } = &self.0;
         match which {
-            0 => generate(network).remove(0).map(drop),
+            0 => Ok(encode(&generate(TOY, seat).await?)),
             1 => {
-                let mut ends = run(network, &MEMBERS, 3, async |peers, rng| {
-                    let (public, secret) = &shares[place(peers)];
-                    let old = Old { public, dealers: &MEMBERS.map(server), secret: Some(secret) };
-                    Gladius::reshare(old, 2, peers, rng).await
-                });
-                ends.remove(0).map(|(public, _)| assert_eq!(public, shares[0].0))
+                // Server 1 has lost its share, so it is sent the public key too.
+                let (public, secret) = &shares[seat.place];
+                let secret = (seat.place > 0).then_some(secret);
+                let old = Old { public, dealers: &[server(2), server(3)], secret };
+                let (peers, rng) = &mut seat.join().await?;
+                Ok(encode(&Gladius::reshare(old, 2, peers, rng).await?))
             }
-            _ => {
-                let given = serve(network, shares, query).into_iter().collect::<Result<Vec<_>>>()?;
-                let opened = query.conclude(key, &MEMBERS.map(server), &given)?.remove(0);
-                assert!(opened.is_some(), "a cheater has had a sound ciphertext rejected");
-                Ok(())
-            }
+            _ => serve(shares, query, seat).await,
         }
     }
 }
