@@ -160,7 +160,10 @@ describe("audit query", () => {
 
   test("says which servers it could not reach", async () => {
     await cluster.server(3).kill();
-    const [query, verify] = await Promise.all([audit("query --json"), audit("verify")]);
+    const [query, verify] = await Promise.all([
+      audit("query --json --timeout 1h"),
+      audit("verify --timeout 1h"),
+    ]);
     expect(JSON.parse(query.stdout).unreached).toMatchObject([{ server: 3 }]);
     expect(query).toMatchObject({ status: 0, stderr: expect.stringContaining("log of server 3") });
     expect(verify).toMatchObject({ status: 4, stderr: expect.stringContaining("log of server 3") });

@@ -95,9 +95,11 @@ describe("2-of-3", () => {
     await expect(read(kms, sealed)).rejects.toMatchObject({ code: "ABORTED" });
   });
 
-  test("a server that hands out another public key is named, and another is asked", async () => {
+  test.each([
+    ["another public key", ({ page, more }) => ({ page: new Uint8Array(page).with(0, page[0] ^ 1), more })],
+    ["a public key a byte at a time", () => ({ page: new Uint8Array(1), more: true })],
+  ])("a server that hands out %s is named, and another is asked", async (_, change) => {
     const faults = [];
-    const change = ({ page, more }) => ({ page: new Uint8Array(page).with(0, page[0] ^ 1), more });
     const kms = await throughDouble(
       async ({ method, forward }) => (method === "attachment" ? change(await forward()) : forward()),
       { onFault: ({ server }) => faults.push(server) },

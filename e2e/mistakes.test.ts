@@ -32,6 +32,12 @@ test.each([
   ["a version as text", () => kms.secrets("vault").wrap("a", { keyVersion: "1" }), "whole number"],
   ["a field's name for `time`", () => records().encrypt(["a"], { time: "at" }), "`time` is a function"],
   ["an encoding for `encode`", () => records().encrypt(["a"], { encode: "utf8" }), "`encode` is a function"],
+  ["half a character in a dataset", () => records().encrypt(["a"], { dataset: "\ud800" }), "lone surrogate"],
+  [
+    "half a character in a label",
+    () => records().encrypt(["a"], { labels: { a: "\ud800" } }),
+    "lone surrogate",
+  ],
   ["rows in the place of groups", () => collect(records().encryptGroups(["abc"])), "lists of records"],
   ["a range that ends in null", () => texts(records().decrypt(file, { range: [0, null] })), "[start, end]"],
   ["null for a range", () => texts(records().decrypt(file, { range: null })), "[start, end]"],

@@ -16,6 +16,12 @@ export function toBytes(value: unknown, what: () => string): Uint8Array {
   return encoder.encode(value);
 }
 
+/** For text that the core stores as it is, and a policy rules on. */
+export function checkText(name: string, text: unknown, labels: Record<string, string>): void {
+  if (text !== undefined) toBytes(text, () => name);
+  for (const part of Object.entries(labels ?? {}).flat()) toBytes(part, () => "a label");
+}
+
 /** For what is never text, such as a ciphertext: its base64, taken for UTF-8, would look damaged or forged. */
 export function toBinary(value: unknown, what: () => string): Uint8Array {
   if (value instanceof Uint8Array) return value;

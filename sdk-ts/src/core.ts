@@ -1,5 +1,5 @@
-import { compileEmbedded } from "#platform";
-import init from "../wasm/keymoot.js";
+import { compileEmbedded, drawsPage } from "#platform";
+import init, { initSync } from "../wasm/keymoot.js";
 import { KeymootError, messageOf } from "./errors.ts";
 
 let loading: Promise<WebAssembly.Module> | undefined;
@@ -14,7 +14,9 @@ export function loadCore(precompiled?: WebAssembly.Module): Promise<WebAssembly.
   }
   loading ??= (async () => {
     const module = precompiled ?? (await compileEmbedded((await import("embedded:wasm")).default));
-    await init({ module_or_path: module });
+    // In Node, `init` would load all of `fetch`, only to ask whether the module is a `Response`.
+    if (drawsPage) await init({ module_or_path: module });
+    else initSync({ module });
     return module;
   })().catch((cause: unknown) => {
     loading = undefined;

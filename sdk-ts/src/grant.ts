@@ -1,4 +1,4 @@
-import { type CryptoKey, importPKCS8, type JWK, type KeyObject, SignJWT } from "jose";
+import type { CryptoKey, JWK, KeyObject } from "jose";
 import type { Operation } from "../wasm/keymoot.js";
 import { KeymootError } from "./errors.ts";
 import { type Time, toMilliseconds } from "./records/selection.ts";
@@ -70,6 +70,11 @@ export async function issueGrant(options: GrantOptions): Promise<string> {
     to: time(scope.to, "to"),
   }));
   const now = Math.floor(Date.now() / 1000);
+  // Few programs issue grants, and jose would be half of every other's time to import the SDK.
+  const [{ SignJWT }, { importPKCS8 }] = await Promise.all([
+    import("jose/jwt/sign"),
+    import("jose/key/import"),
+  ]);
   const grant = new SignJWT({ allow, cnf: { jwk: { kty: "OKP", crv: "X25519", x: sessionKey } } })
     .setProtectedHeader({ alg: algorithm, typ: GRANT_TYPE })
     .setIssuer(issuer)

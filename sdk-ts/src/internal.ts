@@ -14,6 +14,7 @@ export { Connection } from "./net/connection.ts";
 export { Credentials } from "./net/credentials.ts";
 export { Link } from "./net/link.ts";
 export {
+  ATTACHMENT_PAGE,
   type AuditRow,
   CALL,
   CALLS,

@@ -1,6 +1,6 @@
 import { base64ToUint8Array, uint8ArrayToBase64 } from "uint8array-extras";
 import type { GladiusEncryptor, GladiusWriter } from "../../wasm/joint-client.js";
-import { type Bytes, concat, toBytes } from "../bytes.ts";
+import { type Bytes, checkText, concat, toBytes } from "../bytes.ts";
 import { KeymootError } from "../errors.ts";
 import { loadJointModule } from "../joint/module.ts";
 import { toAssociated } from "../values.ts";
@@ -83,9 +83,7 @@ export class GladiusPublicKey {
   }
 
   #encryptor({ owner, labels = {}, associatedData }: GladiusOptions): GladiusEncryptor {
-    // The module would quietly put U+FFFD in place of a lone surrogate.
-    if (owner !== undefined) toBytes(owner, () => "the owner");
-    for (const value of Object.values(labels)) toBytes(value, () => "a label");
+    checkText("the owner", owner, labels);
     return this.#writer.encryptor({ owner, labels }, toAssociated(associatedData));
   }
 }

@@ -2,6 +2,7 @@ import { concatUint8Arrays } from "uint8array-extras";
 import type { Client, Epoch } from "../client.ts";
 import { KeymootError } from "../errors.ts";
 import type { Link } from "../net/link.ts";
+import { ATTACHMENT_PAGE } from "../net/protocol.ts";
 
 const MAX_ATTACHMENT = 32 << 20;
 
@@ -38,7 +39,7 @@ export function fetchAttachment<T>(
 
 async function download(link: Link, { certificate, call }: Epoch, signal: AbortSignal): Promise<Uint8Array> {
   const pages: Uint8Array[] = [];
-  for (let offset = 0; offset <= MAX_ATTACHMENT; ) {
+  for (let offset = 0; offset <= MAX_ATTACHMENT; offset += ATTACHMENT_PAGE) {
     const { page, more } = await call(
       link,
       "attachment",
@@ -47,8 +48,6 @@ async function download(link: Link, { certificate, call }: Epoch, signal: AbortS
     );
     pages.push(page);
     if (!more) return concatUint8Arrays(pages);
-    if (page.length === 0) break;
-    offset += page.length;
   }
   throw new KeymootError("PEER_MISBEHAVED", "sent a public key without an end");
 }

@@ -19,6 +19,8 @@ const shown = v.pipe(
 const opaque = <T>() => v.custom<T>((value) => typeof value === "object" && value !== null);
 
 export const MAX_REASON = 500;
+/** The bytes in every page of an attachment but the last. */
+export const ATTACHMENT_PAGE = 2 << 20;
 
 /** How long to wait for a call that should take a server about `costMs`. */
 export function deadlineFor(costMs: number): number {
@@ -125,7 +127,10 @@ export const CALLS = {
   /** A page of the public data that is stored beside a joint key's share. */
   attachment: {
     params: v.object({ certificate: bytes, offset: count }),
-    result: v.object({ page: bytes, more: v.boolean() }),
+    result: v.pipe(
+      v.object({ page: bytes, more: v.boolean() }),
+      v.check(({ page, more }) => !more || page.length === ATTACHMENT_PAGE),
+    ),
   },
   /** `dealing` holds this server's share, if the order imports a key. */
   createKey: {

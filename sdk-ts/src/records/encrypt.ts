@@ -1,5 +1,5 @@
 import { Batcher, type Grain, type ReadyBatch, type Scheme, type SealedBatch } from "../../wasm/keymoot.js";
-import { type Bytes, toBytes } from "../bytes.ts";
+import { type Bytes, checkText, toBytes } from "../bytes.ts";
 import type { Client, RequestOptions } from "../client.ts";
 import { KeymootError } from "../errors.ts";
 import { counted } from "../text.ts";
@@ -38,6 +38,7 @@ export async function* encryptGroups<Row>(
   options: EncryptOptions<Row>,
 ): AsyncGenerator<Uint8Array> {
   const { signal, reason, scheme, dataset = "default", labels = {}, preamble = "" } = options;
+  checkText("the dataset", dataset, labels);
   const grain = toGrain(options.grain);
   const cutter = new Cutter(options);
   const [{ certificate }, writer] = await Promise.all([

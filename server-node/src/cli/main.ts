@@ -1,5 +1,5 @@
 import { KeymootError } from "@keymoot/sdk";
-import { messageOf } from "@keymoot/sdk/internal";
+import { loadCore, messageOf } from "@keymoot/sdk/internal";
 import { Command, CommanderError } from "commander";
 import manifest from "../../package.json" with { type: "json" };
 import { addAuditCommands } from "./commands/audit.ts";
@@ -16,7 +16,6 @@ import { addRowCommands } from "./commands/rows.ts";
 import { addServerCommands } from "./commands/servers.ts";
 import { addStatusCommand } from "./commands/status.ts";
 import { addValueCommands } from "./commands/values.ts";
-import { preloadCore } from "./core.ts";
 import { EXIT_CODES, FAILED, USAGE } from "./exit-codes.ts";
 import { notice } from "./report.ts";
 import { systemMessage } from "./text-file.ts";
@@ -34,7 +33,7 @@ const program = new Command("keymoot")
     "after",
     "\nExit codes: 0 done, 1 failed, 2 usage or bad input, 3 denied, 4 no quorum, 5 damaged data, 6 wrong tag.",
   )
-  .hook("preAction", preloadCore)
+  .hook("preAction", async () => void (await loadCore()))
   .exitOverride();
 
 for (const add of [

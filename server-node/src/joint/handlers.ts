@@ -1,14 +1,12 @@
 // The calls about joint keys. A request is admitted exactly as any other is.
 
 import { KeymootError } from "@keymoot/sdk";
-import { type Channel, MAX_MESSAGE, own, type Params, type Result } from "@keymoot/sdk/internal";
+import { ATTACHMENT_PAGE, type Channel, own, type Params, type Result } from "@keymoot/sdk/internal";
 import { LRUCache } from "lru-cache";
 import type { Caller } from "../server/caller.ts";
 import { admit } from "../server/evaluate.ts";
 import type { Services } from "../server/services.ts";
 import { Lane } from "./lane.ts";
-
-const PAGE_BYTES = MAX_MESSAGE / 4;
 
 /** The calls in progress, by connection and id. */
 const withdrawals = new Map<string, AbortController>();
@@ -79,7 +77,10 @@ export async function attachment(
   const share = await keys.shareFor({ key, epoch: key.epoch, kind: key.kind });
   const whole = attachments.get(key.fingerprint) ?? (await hall.attachment(share));
   attachments.set(key.fingerprint, whole);
-  return { page: whole.subarray(offset, offset + PAGE_BYTES), more: offset + PAGE_BYTES < whole.length };
+  return {
+    page: whole.subarray(offset, offset + ATTACHMENT_PAGE),
+    more: offset + ATTACHMENT_PAGE < whole.length,
+  };
 }
 
 /** Answers a peer's call for a lane, which is the last on its connection. */

@@ -29,8 +29,8 @@ pub(super) fn sums<F: Field>(
         for ([x1, y1], [x2, run, slope]) in sums.iter_mut().zip(&mut pending).rev() {
             *slope *= &inverse;
             inverse *= &*run;
-            let x3 = slope.square() - &*x1 - &*x2;
-            *y1 = (*x1 - x3) * &*slope - &*y1;
+            let x3 = slope.square() - *x1 - *x2;
+            *y1 = (*x1 - x3) * *slope - *y1;
             *x1 = x3;
         }
     }

@@ -57,7 +57,12 @@ pub(super) fn one_by_one<G: Tabulate>(rows: usize, count: usize, factors: Factor
 /// A base other than the identity, with as large a table as its expected number of uses pays for.
 pub struct Powers<G: Tabulate> {
     base: G,
-    table: Option<(Recoding<G::Scalar>, Vec<G::Entry>)>,
+    table: Option<Table<G>>,
+}
+
+struct Table<G: Tabulate> {
+    recoding: Recoding<G::Scalar>,
+    entries: Vec<G::Entry>,
 }
 
 impl<G: Tabulate> Powers<G> {
@@ -69,20 +74,20 @@ impl<G: Tabulate> Powers<G> {
                 elements.extend(odd_powers(row_base, recoding.window));
                 row_base = row_base * elements[elements.len() - 1];
             }
-            (recoding, G::entries(&elements))
+            Table { recoding, entries: G::entries(&elements) }
         };
         Self { base, table: (uses >= G::USES_TO_PAY_OFF).then(tabulate) }
     }
 
     pub fn pow_all(&self, exponents: &[Secret<G::Scalar>]) -> Vec<G> {
-        let Some((recoding, table)) = &self.table else {
+        let Some(Table { recoding, entries }) = &self.table else {
             return exponents.iter().map(|exponent| self.base.pow(exponent)).collect();
         };
-        let (row_len, last) = (table.len() / recoding.len, recoding.len - 1);
+        let (row_len, last) = (entries.len() / recoding.len, recoding.len - 1);
         let mut powers = Vec::with_capacity(exponents.len());
         for some in exponents.chunks(TOGETHER) {
             let digits = Vec::from_iter(some.iter().map(|exponent| recoding.digits(exponent)));
-            let factors = |i: usize, j: usize| digits[j].choose::<G>(i, &table[i * row_len..][..row_len]);
+            let factors = |i: usize, j: usize| digits[j].choose::<G>(i, &entries[i * row_len..][..row_len]);
             // Below the last row, the exponents of a factor and of the product before it are too small to
             // wrap around the group's order. One is even and the other odd, so the two are not related.
             for (j, mut power) in G::products(last, some.len(), &factors).into_iter().enumerate() {

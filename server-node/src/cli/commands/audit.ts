@@ -1,7 +1,8 @@
 import { existsSync } from "node:fs";
 import { type AuditHead, KeymootError, type Unreached } from "@keymoot/sdk";
 import { counted, nameServers, printable } from "@keymoot/sdk/internal";
-import { type Command, Option } from "commander";
+import { type Command, InvalidArgumentError, Option } from "commander";
+import { parseDuration } from "../../duration.ts";
 import { type Layout, printAccesses } from "../audit-report.ts";
 import { localFileOption } from "../options.ts";
 import { writeJson } from "../output.ts";
@@ -13,6 +14,7 @@ import { addWindowOptions, parseWindow, type WindowFlags } from "../window.ts";
 interface QueryFlags extends WindowFlags, Layout {
   principal?: string;
   key?: string;
+  timeout?: number;
 }
 
 export function addAuditCommands(program: Command): void {
@@ -27,6 +29,7 @@ export function addAuditCommands(program: Command): void {
     .addOption(new Option("--json", "the same as --format json").implies({ format: "json" }))
     .addOption(new Option("--csv", "the same as --format csv").implies({ format: "csv" }).conflicts("json"))
     .option("--ranges", "in a table or CSV, a row for each separate range of records")
+    .addOption(timeoutOption())
     .action(query);
 
   audit
@@ -38,24 +41,37 @@ export function addAuditCommands(program: Command): void {
     )
     .addOption(localFileOption("--save <file>", "save the heads, if the logs are whole"))
     .option("--json", "print JSON")
+    .addOption(timeoutOption())
     .action(verify);
+}
+
+function timeoutOption(): Option {
+  return new Option("--timeout <duration>", "how long a server may take over its log").argParser((text) => {
+    const ms = parseDuration(text);
+    if (ms === undefined) throw new InvalidArgumentError("It must be a duration, such as 30m.");
+    return ms;
+  });
 }
 
 async function query(flags: QueryFlags, command: Command): Promise<void> {
   const filter = { principal: flags.principal, key: flags.key, ...(await parseWindow(flags)) };
-  const { accesses, unreached } = await withClient(command, (kms) => kms.audit.query(filter));
+  const { accesses, unreached } = await withClient(command, (kms) =>
+    kms.audit.query({ ...filter, timeoutMs: flags.timeout }),
+  );
   await printAccesses(accesses, unreached, flags);
   warnUnreached(unreached, "what it alone logged is missing here");
 }
 
 async function verify(
-  { heads, save, json }: { heads?: string; save?: string; json?: boolean },
+  { heads, save, json, timeout }: { heads?: string; save?: string; json?: boolean; timeout?: number },
   command: Command,
 ): Promise<void> {
   // Heads that are about to be replaced are checked first, or saving would wipe out the evidence.
   const files = new Set([heads, save !== undefined && existsSync(save) ? save : undefined]);
   const saved = [...files].flatMap((file) => (file === undefined ? [] : readHeads(file)));
-  const { logs, unreached } = await withClient(command, (kms) => kms.audit.verify({ saved }));
+  const { logs, unreached } = await withClient(command, (kms) =>
+    kms.audit.verify({ saved, timeoutMs: timeout }),
+  );
 
   if (json) printJson({ logs, unreached });
   else {
