@@ -1,11 +1,11 @@
 //! The scheme, as the servers call it.
 
-use keymoot::Result;
 use keymoot::codec::{Hex, Versioned};
 use keymoot::keys::Kind;
 use keymoot::order::KeyOrder;
 use keymoot::random::Rng;
 use keymoot::request::Usage;
+use keymoot::{Error, Result};
 use keymoot_circuits::import::Dealing;
 use keymoot_circuits::{Function, Query};
 use keymoot_joint::{JointPublic, JointSecret, Old, Parts, Peers, Scheme};
@@ -64,7 +64,7 @@ impl Scheme for Session {
     }
 
     async fn reshare(old: Old<'_>, threshold: usize, peers: &mut Peers<'_>, rng: &mut Rng) -> Result<Parts> {
-        let store = old.secret.map(|secret| Store::from_bytes(&secret.share)).transpose()?;
+        let store = old.secret.map(|secret| store(old.public, secret)).transpose()?;
         let from = (old.dealers, old.public.threshold.into(), store);
         let store = setup::reshare(&function(old.public)?, from, threshold, peers, rng).await?;
         Ok((JointPublic { threshold: threshold as u8, ..old.public.clone() }, secret(&store)))
@@ -76,7 +76,7 @@ impl Scheme for Session {
         peers: &mut Peers<'_>,
         rng: &mut Rng,
     ) -> Result<Self> {
-        let store = Store::from_bytes(&secret.share)?.among(peers.others())?;
+        let store = store(public, secret)?.among(peers.others())?;
         let (engine, state) = bridge::cross(&store, Keys::Stored, peers, rng).await?;
         Ok(Self { function: function(public)?, engine, state })
     }
@@ -129,6 +129,14 @@ impl Session {
 
 fn function(public: &JointPublic) -> Result<Function> {
     Function::new(public.kind, Some(&public.parameters))
+}
+
+fn store(public: &JointPublic, secret: &JointSecret) -> Result<Store> {
+    let store = Store::from_bytes(&secret.share)?;
+    if store.elements.len() != function(public)?.elements() {
+        return Err(Error::damaged("the stored share is not of its key's size"));
+    }
+    Ok(store)
 }
 
 fn secret(store: &Store) -> JointSecret {

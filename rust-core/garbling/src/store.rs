@@ -1,6 +1,6 @@
 //! What a server stores of a key: the paper's threshold authenticated shares.
 
-use keymoot::codec::{Decode, Encode, Versioned};
+use keymoot::codec::{Decode, Encode, Versioned, decode_via};
 use keymoot::random::Rng;
 use keymoot::shamir::ServerId;
 use keymoot::{Error, Result};
@@ -16,7 +16,7 @@ use crate::shares::Shares;
 use crate::symmetric::expand;
 
 /// Shamir shares of the state, authenticated under a *store key* Δ for each verifier and holder.
-#[derive(Encode, Decode)]
+#[derive(Encode)]
 pub struct Store {
     others: Vec<ServerId>,
     /// Kept so that no peer can change its Δ. One that authenticated a blind under another Δ than the shares
@@ -24,6 +24,19 @@ pub struct Store {
     pub seeds: Vec<Seeds>,
     pub elements: Vec<Element>,
 }
+
+impl TryFrom<(Vec<ServerId>, Vec<Seeds>, Vec<Element>)> for Store {
+    type Error = Error;
+
+    fn try_from((others, seeds, elements): (Vec<ServerId>, Vec<Seeds>, Vec<Element>)) -> Result<Self> {
+        let mut lengths = elements.iter().flat_map(|element| [element.macs.len(), element.keys.len()]);
+        if seeds.len() != others.len() || lengths.any(|length| length != others.len()) {
+            return Err(Error::damaged("it does not have a part for each other server"));
+        }
+        Ok(Self { others, seeds, elements })
+    }
+}
+decode_via!(Store, (Vec<ServerId>, Vec<Seeds>, Vec<Element>));
 
 impl Versioned for Store {
     const NAME: &'static str = "the stored share";

@@ -263,6 +263,16 @@ fn a_false_stored_share_even_with_two_errors_that_cancel() {
 
 /// The cheater enters a false share, and opens under the store keys the sum that its true one gives.
 #[test]
+fn a_stored_share_with_a_part_missing() {
+    let refused = |words, edit: fn(&mut Store)| {
+        let mut ends = encrypt(&with_store(&KEYS[0], 1, edit), &Network::default(), 1, &[1, 3]);
+        assert_refused(ends.remove(&1).unwrap(), words);
+    };
+    refused("a part for each other server", |store| store.seeds.truncate(1));
+    refused("not of its key's size", |store| store.elements.truncate(1));
+}
+
+#[test]
 fn entering_one_share_and_proving_another() {
     for (key, members, cheater) in cheaters().filter(|(_, members, _)| members.len() == 2) {
         let (network, record) = recording(cheater, members[0] + members[1] - cheater);
