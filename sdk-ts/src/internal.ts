@@ -18,6 +18,7 @@ export {
   type AuditRow,
   CALL,
   CALLS,
+  MAX_RUN_MS,
   type Method,
   type Params,
   REPLY,

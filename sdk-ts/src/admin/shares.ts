@@ -15,9 +15,9 @@ import { hasCode, KeymootError } from "../errors.ts";
 import { keysIn } from "../keys.ts";
 import { onAbort, unlessAborted } from "../net/abort.ts";
 import { asFailure } from "../net/failures.ts";
+import { deadlineFor, MAX_RUN_MS } from "../net/protocol.ts";
 import { nextEpoch, relay, surveyHoldings } from "./holdings.ts";
 
-const KEY_GENERATION_MS = 120_000;
 /** Keys that are generated at once. A server keeps only so many unread messages from another. */
 const MAX_GENERATIONS = 4;
 
@@ -102,7 +102,7 @@ export class ShareMaker {
     const stopListening = onAbort(signal, () => done.abort(signal?.reason));
     const run = quorum.links.map(async (link, i) => {
       try {
-        const options = { signal: done.signal, timeoutMs: KEY_GENERATION_MS };
+        const options = { signal: done.signal, timeoutMs: MAX_RUN_MS + deadlineFor(0) };
         const { certificate } = await (old
           ? link.call("refreshKey", { order, certificate: old }, options)
           : link.call("createKey", { order, dealing: dealt?.dealings[i] }, options));

@@ -17,7 +17,7 @@ export interface Computation extends RequestOptions {
   certificate: Uint8Array;
   /** How many servers compute together. */
   members(threshold: number): number;
-  /** A rough guess at their time, with an empty pool. */
+  /** A rough guess at the time that a member spends on each other one, with an empty pool. */
   costMs: number;
   /** Called afresh for each attempt. */
   begin(module: JointModule, target: Target): Call;
@@ -127,7 +127,7 @@ async function askAll(
   const [failures, gaveUp] = [new Map() as Failures, new AbortController()];
   const options = {
     signal: signal ? AbortSignal.any([signal, gaveUp.signal]) : gaveUp.signal,
-    timeoutMs: 30_000 + deadlineFor(costMs),
+    timeoutMs: 30_000 + deadlineFor(costMs * (seats.length - 1)),
   };
   let grace: ReturnType<typeof setTimeout> | undefined;
   const asking = seats.map(async ({ link }, place) => {

@@ -19,6 +19,8 @@ const shown = v.pipe(
 const opaque = <T>() => v.custom<T>((value) => typeof value === "object" && value !== null);
 
 export const MAX_REASON = 500;
+/** How long the servers may take to make or refresh a key. */
+export const MAX_RUN_MS = 900_000;
 /** The bytes in every page of an attachment but the last. */
 export const ATTACHMENT_PAGE = 2 << 20;
 
@@ -168,8 +170,11 @@ export const CALLS = {
     }),
     result: v.object({ taken: v.boolean() }),
   },
-  /** From one server to another: message number `step` of a multi-round protocol. */
-  peer: { params: v.object({ run: text(64), step: count, message: bytes }), result: v.object({}) },
+  /** From one server to another: message number `step` of a multi-round protocol, or a sign that it is at work. */
+  peer: {
+    params: v.object({ run: text(64), step: v.union([count, v.literal("working")]), message: bytes }),
+    result: v.object({}),
+  },
 };
 
 export type Method = keyof typeof CALLS;

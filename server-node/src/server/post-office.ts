@@ -1,10 +1,14 @@
 import { KeymootError } from "@keymoot/sdk";
-import { messageOf, type Params, type wasm } from "@keymoot/sdk/internal";
+import { MAX_RUN_MS, messageOf, type Params, type wasm } from "@keymoot/sdk/internal";
+import { formatDuration } from "../duration.ts";
 import type { Context } from "./context.ts";
 import type { SharedMail } from "./shared-mail.ts";
 
-/** How long a protocol waits for one message. */
+/** How long a protocol waits for one message, and then again if its sender has said that it is at work. */
 const ROUND_MS = 30_000;
+const REASSURE_MS = 10_000;
+/** Long enough to find that word, if it came to another replica. */
+const LOOK_MS = 500;
 /** Messages from one server that may wait unread. It may be ahead of this one, but not by much. */
 const MAX_UNREAD = 32;
 
@@ -40,9 +44,20 @@ export class PostOffice {
   /** Carries the messages of `run` while `protocol` is in progress, or until `stop` fires. */
   async during<T>(run: string, stop: AbortController, protocol: () => Promise<T>): Promise<T> {
     this.#runs.set(run, { sent: new Map(), received: new Map(), stop });
+    // Some protocols leave servers waiting for minutes, while a few of them compute.
+    const reassuring = setInterval(() => {
+      for (const peer of this.#context.peers)
+        void Promise.allSettled([
+          peer.call("peer", { run, step: "working", message: new Uint8Array() }, { timeoutMs: ROUND_MS }),
+        ]);
+    }, REASSURE_MS);
+    const tooLong = unavailable(`the servers had not finished after ${formatDuration(MAX_RUN_MS)}`);
+    const deadline = setTimeout(() => stop.abort(tooLong), MAX_RUN_MS);
     try {
       return await protocol();
     } finally {
+      clearInterval(reassuring);
+      clearTimeout(deadline);
       this.#runs.delete(run);
     }
   }
@@ -61,12 +76,36 @@ export class PostOffice {
 
   async receive(run: string, from: number): Promise<Uint8Array> {
     const { received, stop } = this.#run(run);
-    const [unread, slot] = [this.#unreadFrom(from), `${run} ${advance(received, from)}`];
+    const slot = `${run} ${advance(received, from)}`;
+    let message: Uint8Array | undefined;
+    do message = await this.#take(from, slot, ROUND_MS, stop);
+    while (!message && (await this.#take(from, `${run} working`, LOOK_MS, stop)));
+    if (!message) stop.abort(unavailable(`server ${from} sent nothing for ${ROUND_MS / 1000} s`));
+    if (!message || stop.signal.aborted) throw stop.signal.reason;
+    // By then the worker has its own copy.
+    setImmediate(() => message.fill(0));
+    return message;
+  }
+
+  async deliver(from: number, { run, step, message }: Params<"peer">): Promise<void> {
+    const slot = `${run} ${step}`;
+    if (this.#shared && !this.#runs.has(run)) await this.#shared.leave(from, slot, message);
+    else this.#shelve(from, slot, message);
+  }
+
+  /** The message in a slot, if it is there within `ms`. */
+  async #take(
+    from: number,
+    slot: string,
+    ms: number,
+    stop: AbortController,
+  ): Promise<Uint8Array | undefined> {
+    const unread = this.#unreadFrom(from);
     if (!unread.has(slot) && !stop.signal.aborted) {
-      const silent = unavailable(`server ${from} sent nothing for ${ROUND_MS / 1000} s`);
-      const deadline = setTimeout(() => stop.abort(silent), ROUND_MS);
       const done = new AbortController();
+      let deadline: NodeJS.Timeout | undefined;
       await new Promise<void>((resolve) => {
+        deadline = setTimeout(resolve, ms);
         this.#shared?.collect(from, slot, done.signal).then(
           (message) => message && this.#shelve(from, slot, message),
           (error: unknown) => stop.abort(error),
@@ -80,16 +119,7 @@ export class PostOffice {
     }
     const message = unread.get(slot);
     unread.delete(slot);
-    if (!message || stop.signal.aborted) throw stop.signal.reason;
-    // By then the worker has its own copy.
-    setImmediate(() => message.fill(0));
     return message;
-  }
-
-  async deliver(from: number, { run, step, message }: Params<"peer">): Promise<void> {
-    const slot = `${run} ${step}`;
-    if (this.#shared && !this.#runs.has(run)) await this.#shared.leave(from, slot, message);
-    else this.#shelve(from, slot, message);
   }
 
   #shelve(from: number, slot: string, message: Uint8Array): void {

@@ -63,16 +63,6 @@ impl<'a, 'w> Engine<'a, 'w> {
         open(self.peers, self.field, self.committee.threshold, shares).await
     }
 
-    /// Tells servers that are waiting for the committee that it is still at work.
-    pub async fn reassure(&mut self, waiting: &[ServerId]) -> Result<()> {
-        if self.peers.me() == self.peers.members()[0] {
-            for &server in waiting {
-                self.peers.send(server, &[]).await?;
-            }
-        }
-        Ok(())
-    }
-
     /// A few public random combinations of each vector, which are all zero only if the vector is. One round.
     pub async fn condense(&mut self, vectors: &[Vector]) -> Result<Vector> {
         let coin = self.committee.coins.toss(self.peers).await?;

@@ -2,25 +2,22 @@
 
 use keymoot::Result;
 use keymoot::random::Rng;
-use keymoot::shamir::ServerId;
 use keymoot_joint::Peers;
 
-use super::{BATCH, KeyShare, committee_of, noiseless, reshare, wait_for_committee};
+use super::{BATCH, KeyShare, committee_of, noiseless, reshare};
 use crate::mpc::{Committee, Engine, cheated};
 use crate::vector::Vector;
 use crate::{CertifiedKey, ParameterSet, kem};
 
 /// The first `2t - 1` servers make the key. If there are more, those then reshare it among them all.
 pub async fn generate(set: ParameterSet, t: usize, peers: &mut Peers<'_>, rng: &mut Rng) -> Result<KeyShare> {
-    let (makers, waiting) = committee_of(peers, t)?;
-    if waiting.is_empty() {
-        return make(set, &[], peers, rng).await;
+    let makers = committee_of(peers, t)?;
+    if makers == peers.members() {
+        return make(set, peers, rng).await;
     }
     let mut ours = None;
     if makers.contains(&peers.me()) {
-        ours = Some(make(set, &waiting, &mut peers.among(&makers, 0), rng).await?);
-    } else {
-        wait_for_committee(peers, set).await?;
+        ours = Some(make(set, &mut peers.among(&makers, 0), rng).await?);
     }
     let made = ours.as_ref().map(|share| share.key);
     let named: Vec<(_, Option<CertifiedKey>)> = peers.exchange(|_| made).await?;
@@ -29,33 +26,25 @@ pub async fn generate(set: ParameterSet, t: usize, peers: &mut Peers<'_>, rng: &
     reshare::reshare(key, &makers, ours, t, peers, rng).await
 }
 
-async fn make(
-    set: ParameterSet,
-    waiting: &[ServerId],
-    peers: &mut Peers<'_>,
-    rng: &mut Rng,
-) -> Result<KeyShare> {
+async fn make(set: ParameterSet, peers: &mut Peers<'_>, rng: &mut Rng) -> Result<KeyShare> {
     let seed = peers.coin().await?;
     // Under two different A_1, the shares of A_2 would say more about R_1 than A_2 does.
     peers.confirm().await?;
     let mut committee = Committee::meet(set, peers, rng).await?;
     let mut engine = Engine::new(&mut committee, peers);
-    let (r_1, r_2) = (
-        noise(&mut engine, set.matrix_len(), waiting).await?,
-        noise(&mut engine, set.matrix_len(), waiting).await?,
-    );
+    let (r_1, r_2) =
+        (noise(&mut engine, set.matrix_len()).await?, noise(&mut engine, set.matrix_len()).await?);
     let a_2 = engine.open(&set.field.sums(&noiseless(set, &kem::expand(set, seed), &r_1), &r_2)).await?;
     let attachment = set.field.encode(&a_2);
     Ok(KeyShare { key: CertifiedKey::new(set, seed, &attachment), attachment, r_1 })
 }
 
 /// Each coefficient is one random bit less another.
-async fn noise(engine: &mut Engine<'_, '_>, count: usize, waiting: &[ServerId]) -> Result<Vector> {
+async fn noise(engine: &mut Engine<'_, '_>, count: usize) -> Result<Vector> {
     let mut noise = Vector::default();
     while let batch @ 1.. = BATCH.min(count - noise.len()) {
         let bits = engine.bits(2 * batch).await?;
         engine.verify().await?;
-        engine.reassure(waiting).await?;
         noise.append(&engine.field.differences(&bits[..batch], &bits[batch..]));
     }
     Ok(noise)

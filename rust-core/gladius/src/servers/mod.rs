@@ -150,20 +150,10 @@ pub fn check_cluster(t: usize, n: usize) -> Result<()> {
     Ok(())
 }
 
-/// The servers that compute when a key is made or reshared, and the rest, who wait for them.
-fn committee_of(peers: &Peers, t: usize) -> Result<(Vec<ServerId>, Vec<ServerId>)> {
+/// The servers that compute when a key is made or reshared.
+fn committee_of(peers: &Peers, t: usize) -> Result<Vec<ServerId>> {
     check_cluster(t, peers.members().len())?;
-    let (committee, waiting) = peers.members().split_at(Gladius::members(t));
-    Ok((committee.to_vec(), waiting.to_vec()))
-}
-
-/// A large key takes longer than a server waits for one message, so the committee sends a word after each
-/// batch of its two matrices.
-async fn wait_for_committee(peers: &mut Peers<'_>, set: ParameterSet) -> Result<()> {
-    for _ in 0..2 * set.matrix_len().div_ceil(BATCH) {
-        peers.receive_exact(peers.members()[0], 0).await?;
-    }
-    Ok(())
+    Ok(peers.members()[..Gladius::members(t)].to_vec())
 }
 
 /// Shares of `A_1 · R_1 + ℓ·I`, which is `A_2` but for the noise `R_2`.

@@ -12,7 +12,7 @@ use keymoot::shamir::ServerId;
 use keymoot::{Fault, Result};
 use keymoot_joint::Peers;
 
-use super::{BATCH, KeyShare, committee_of, noiseless, wait_for_committee};
+use super::{BATCH, KeyShare, committee_of, noiseless};
 use crate::CertifiedKey;
 use crate::field::Field;
 use crate::mpc::{self, Committee, Engine, Prf, REPETITIONS, cheated};
@@ -28,7 +28,7 @@ pub async fn reshare(
     peers: &mut Peers<'_>,
     rng: &mut Rng,
 ) -> Result<KeyShare> {
-    let (field, (checkers, waiting)) = (key.set.field, committee_of(peers, t)?);
+    let (field, checkers) = (key.set.field, committee_of(peers, t)?);
     peers.note(&key);
     let (attachment, a_2) = spread_attachment(key, dealers, ours.as_ref(), peers).await?;
 
@@ -47,11 +47,9 @@ pub async fn reshare(
         let r_2 = field.differences(&a_2, &noiseless(key.set, &key.a_1(), &r_1));
         let peers = &mut peers.among(&checkers, 1);
         let mut committee = Committee::meet(key.set, peers, rng).await?;
-        if !are_small(&mut Engine::new(&mut committee, peers), [&r_1, &r_2], &waiting).await? {
+        if !are_small(&mut Engine::new(&mut committee, peers), [&r_1, &r_2]).await? {
             return Err(cheated("the new shares are not of the same key"));
         }
-    } else {
-        wait_for_committee(peers, key.set).await?;
     }
     // The others hear from the checkers only if all went well.
     peers.confirm().await?;
@@ -115,18 +113,13 @@ async fn deal(
 }
 
 /// Whether `x³ = x` throughout. One verdict covers everything, so it does not show where a fault lies.
-async fn are_small(
-    engine: &mut Engine<'_, '_>,
-    matrices: [&Vector; 2],
-    waiting: &[ServerId],
-) -> Result<bool> {
+async fn are_small(engine: &mut Engine<'_, '_>, matrices: [&Vector; 2]) -> Result<bool> {
     let (field, mut condensed) = (engine.field, Vector::zeros(REPETITIONS));
     for x in matrices.into_iter().flat_map(|matrix| matrix.chunks(BATCH)) {
         let squares = engine.multiply(x, x).await?;
         let cubes = engine.multiply(&squares, x).await?;
         condensed = field.sums(&condensed, &engine.condense(&[field.differences(&cubes, x)]).await?);
         engine.verify().await?;
-        engine.reassure(waiting).await?;
     }
     Ok(engine.are_zero(&condensed).await?[0])
 }
