@@ -25,7 +25,8 @@ export function oprf(): Promise<Row[]> {
     ] as const) {
       const evaluate = (): Promise<unknown> => kms.oprf("oprf").evaluate(inputs, { check });
       const { client, servers } = await measure(evaluate, cluster.pids);
-      const checking = client * (await shareOfChecks(evaluate));
+      const shares = await shareOfChecks(evaluate);
+      const checking = client * shares.all;
       const [each, server] = [client / INPUTS / np, servers / 2];
       if (check === "msep") rows.push(plain("OPRF client with MSEP, an input", each, "NP"));
       else
@@ -35,7 +36,9 @@ export function oprf(): Promise<Row[]> {
         );
       // As in the paper: over the time of a request, in which the servers work side by side.
       const name = `${check.toUpperCase()} check over no check`;
-      rows.push(atMost(name, (100 * checking) / (client + server - checking), "%", target));
+      const percent = (100 * checking) / (client + server - checking);
+      rows.push(atMost(name, percent, "%", target));
+      rows.push(plain(`${name}, its group additions alone`, (percent * shares.additions) / shares.all, "%"));
       rows.push(plain(`${name}, client alone`, (100 * checking) / (client - checking), "%"));
     }
 
@@ -85,7 +88,7 @@ export async function oprfTables(): Promise<Row[]> {
 }
 
 /** The product has no way to skip a check, so its cost is read from a profile of the real thing. */
-async function shareOfChecks(work: () => Promise<unknown>): Promise<number> {
+async function shareOfChecks(work: () => Promise<unknown>): Promise<{ all: number; additions: number }> {
   const session = new Session();
   session.connect();
   await session.post("Profiler.enable");
@@ -96,13 +99,20 @@ async function shareOfChecks(work: () => Promise<unknown>): Promise<number> {
   session.disconnect();
 
   const byId = new Map(nodes.map((node) => [node.id, node]));
-  const hits = (node?: Profiler.ProfileNode): number =>
-    (node?.children ?? []).reduce((sum, id) => sum + hits(byId.get(id)), node?.hitCount ?? 0);
-  const under = (name: RegExp): number =>
-    nodes.filter((node) => name.test(node.callFrame.functionName)).reduce((sum, node) => sum + hits(node), 0);
-  const checking = under(/check_(element|equation)/);
-  if (checking === 0) throw new Error("the profile does not name the checks");
-  return checking / (under(/^\(root\)$/) - under(/^\(idle\)$/));
+  /** The samples in the calls that match the last pattern, within those that match the ones before it. */
+  const hits = (node: Profiler.ProfileNode | undefined, path: RegExp[]): number => {
+    const rest = path[0]?.test(node?.callFrame.functionName ?? "") ? path.slice(1) : path;
+    const own = rest.length === 0 ? (node?.hitCount ?? 0) : 0;
+    return (node?.children ?? []).reduce((sum, id) => sum + hits(byId.get(id), rest), own);
+  };
+  const [root, check] = [nodes[0], /check_(element|equation)/];
+  const busy = hits(root, []) - hits(root, [/^\(idle\)$/]);
+  const [all, additions] = [
+    hits(root, [check]),
+    hits(root, [check, /EdwardsPoint as core::ops::arith::Add/]),
+  ];
+  if (additions === 0) throw new Error("the profile does not name the checks");
+  return { all: all / busy, additions: additions / busy };
 }
 
 /** One server each, with one batched proof. */
