@@ -1,52 +1,10 @@
 // A server changes one value, anywhere in its replies. Both servers are needed, so the client cannot ask around it.
 
-import { createHash } from "node:crypto";
 import { KeymootError } from "@keymoot/sdk";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { TestCluster, texts } from "./harness/cluster.ts";
 import { startDouble } from "./harness/double.ts";
-
-const ROUNDS = Number(process.env.KEYMOOT_MUTATIONS ?? 40);
-const STRANGE = [
-  null,
-  true,
-  0,
-  -1,
-  0.5,
-  2 ** 32,
-  2 ** 53,
-  NaN,
-  "",
-  "\x1b[2J",
-  new Uint8Array(),
-  new Date(0),
-  [],
-  {},
-];
-/** The words of an error that was caught, but never meant. */
-const ACCIDENT = /Cannot read|is not (a function|iterable)|unreachable|out of bounds|recursive use/;
-
-/** Gives whole numbers below a limit. */
-function seeded(seed: string) {
-  let count = 0;
-  return (limit) => createHash("sha256").update(`${seed} ${count++}`).digest().readUInt32LE() % limit;
-}
-
-function mutated(value, below) {
-  const pick = (list) => list[below(list.length)];
-  const keys = value?.constructor === Object || Array.isArray(value) ? Object.keys(value) : [];
-  if (keys.length > 0 && below(8) > 0) {
-    const key = pick(keys);
-    return Object.assign(structuredClone(value), { [key]: mutated(value[key], below) });
-  }
-  if (below(3) === 0) return pick([...STRANGE, undefined, [value]]);
-  if (typeof value === "number") return value + pick([-1, 1, 1000]);
-  if (!value?.length || !value.slice) return pick(STRANGE);
-  const at = below(value.length);
-  if (below(3) === 0) return value.slice(0, at);
-  if (typeof value === "string") return value.slice(0, at) + pick(["0", "z", "é", '"']) + value.slice(at + 1);
-  return Array.isArray(value) ? [...value, value[at]] : value.with(at, value[at] ^ (1 << below(8)));
-}
+import { ACCIDENT, mutated, ROUNDS, seeded } from "./harness/mutate.ts";
 
 let cluster: TestCluster;
 let double: Awaited<ReturnType<typeof startDouble>>;

@@ -3,6 +3,7 @@
 import { mkdtempSync, readFileSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { KeymootError } from "@keymoot/sdk";
 import { chainHash, openCluster, wasm } from "@keymoot/sdk/internal";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { SharedMail } from "../server-node/src/server/shared-mail.ts";
@@ -15,6 +16,7 @@ import { charge } from "../server-node/src/store/quotas.ts";
 import { openStorage, upgrade } from "../server-node/src/store/storage.ts";
 import { trialCalls } from "../server-node/src/store/trials.ts";
 import { collect } from "./harness/cluster.ts";
+import { mutated, ROUNDS, seeded } from "./harness/mutate.ts";
 import { noPostgres, startPostgres } from "./harness/postgres.ts";
 import { samplePath } from "./harness/samples.ts";
 
@@ -174,6 +176,18 @@ for (const [engine, newPlace] of Object.entries(PLACES)) {
         [text.replace(owner.cluster, "0"), "WRONG_CLUSTER"],
       ])
         await expect(restore(storage, owner, linesOf(altered))).rejects.toMatchObject({ code });
+      for (let round = 0; round < ROUNDS; round++) {
+        // The first line is read before anything has been authenticated.
+        const [below, [header, ...rest]] = [seeded(`backup ${round}`), text.trimEnd().split("\n")];
+        const lines =
+          round % 2
+            ? [JSON.stringify(mutated(JSON.parse(header), below)), ...rest]
+            : [header, ...[mutated(rest, below)].flat()];
+        if (lines.join("\n") !== text.trimEnd())
+          await expect(restore(storage, owner, linesOf(lines.join("\n")))).rejects.toBeInstanceOf(
+            KeymootError,
+          );
+      }
       await restore(storage, owner, linesOf(text));
       expect(await storage.db.selectFrom("keys").selectAll().execute()).toMatchObject([{ name: "default" }]);
       expect((await wholeLog(await AuditTable.open(storage, owner))).length).toBeGreaterThan(2);

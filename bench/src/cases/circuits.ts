@@ -127,6 +127,6 @@ function evaluate(kms: Keymoot, { kind }: Subject, calls: number): Promise<unkno
 
 /** Waits until the servers have filled their pools, and so are idle. */
 async function rested({ pids }: BenchCluster): Promise<void> {
-  for (let before = Number.NEGATIVE_INFINITY; cpuOfAll(pids) - before > 5; await sleep(150))
+  for (let before = Number.NEGATIVE_INFINITY; cpuOfAll(pids) - before > 2 * pids.length; await sleep(150))
     before = cpuOfAll(pids);
 }

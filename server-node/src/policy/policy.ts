@@ -22,7 +22,7 @@ type Path = (string | number)[];
 
 /** Every value is read as text, so that a dataset named `2024` or `no` is just that. */
 export function parseYaml(text: string, lineCounter?: LineCounter): Document {
-  return parseDocument(text, { schema: "failsafe", lineCounter, prettyErrors: false });
+  return parseDocument(text, { schema: "failsafe", stringKeys: true, lineCounter, prettyErrors: false });
 }
 
 /** A checked policy document, indexed for deciding. It needs the core to be loaded. */
@@ -48,7 +48,8 @@ export class Policy {
     const [syntax] = [...yaml.errors, ...yaml.warnings];
     if (syntax) {
       const hint = syntax.code === "BAD_ALIAS" ? ': write "*" in quotes' : "";
-      throw invalid(lines.linePos(syntax.pos[0]).line, syntax.message + hint);
+      const message = syntax.code === "NON_STRING_KEY" ? "a name must be plain text" : syntax.message;
+      throw invalid(lines.linePos(syntax.pos[0]).line, message + hint);
     }
 
     // What an administrator signs should be what it reads, with nothing filled in from elsewhere.
