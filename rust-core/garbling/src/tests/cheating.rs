@@ -269,6 +269,9 @@ fn a_stored_share_with_a_part_missing() {
         assert_refused(ends.remove(&1).unwrap(), words);
     };
     refused("a part for each other server", |store| store.seeds.truncate(1));
+    refused("a part for each other server", |store| {
+        store.elements = store.among(vec![server(3)]).unwrap().elements;
+    });
     refused("not of its key's size", |store| store.elements.truncate(1));
 }
 
