@@ -6,7 +6,7 @@ import type { Context } from "./context.ts";
 import { derivedKey } from "./derived-key.ts";
 
 const POLL_MS = 20;
-/** Longer than any protocol waits for a message. */
+/** Longer than a protocol waits for a silent server. One that waits for a busy server may outlast its mail. */
 const KEEP_MS = 60_000;
 /** From one sender, for all replicas together. */
 const MAX_UNREAD = 128;
